@@ -1,0 +1,52 @@
+# How PEAT's targets are built, and the list of optional parts that configure prints.
+
+include(CheckIPOSupported)
+check_ipo_supported(RESULT PEAT_HAS_LTO LANGUAGES C)
+
+function(peat_part name found advice)
+    if(found)
+        set_property(GLOBAL APPEND PROPERTY PEAT_PARTS "built     ${name}")
+    else()
+        set_property(GLOBAL APPEND PROPERTY PEAT_PARTS "left out  ${name}: ${advice}")
+    endif()
+endfunction()
+
+function(peat_print_parts)
+    get_property(parts GLOBAL PROPERTY PEAT_PARTS)
+    message(STATUS "The optional parts of PEAT:")
+    foreach(part IN LISTS parts)
+        message(STATUS "  ${part}")
+    endforeach()
+endfunction()
+
+# Code that is loaded into the traced program. The sanitizers' runtime cannot go with it.
+function(peat_guest target)
+    set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+    if(PEAT_WERROR)
+        target_compile_options(${target} PRIVATE -Werror)
+    endif()
+    if(PEAT_HAS_LTO AND NOT PEAT_SANITIZE)
+        set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+    endif()
+endfunction()
+
+function(peat_tool target)
+    if(PEAT_WERROR)
+        target_compile_options(${target} PRIVATE -Werror)
+    endif()
+    if(PEAT_SANITIZE)
+        target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+        target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+    endif()
+endfunction()
+
+function(peat_program target)
+    add_executable(${target} ${ARGN})
+    peat_tool(${target})
+    install(TARGETS ${target} DESTINATION bin)
+endfunction()
+
+function(peat_library target)
+    add_library(${target} STATIC ${ARGN})
+    peat_tool(${target})
+endfunction()

@@ -1,0 +1,73 @@
+# The format, once for each build of HDF5.
+set(plain_format chunk error journal_source live_reader map names reader schema source summary totals)
+list(TRANSFORM plain_format REPLACE ".+" "format/\\0.c")
+peat_library(format_plain ${plain_format})
+target_link_libraries(format_plain PUBLIC PkgConfig::ISAL PkgConfig::DEFLATE)
+
+function(peat_format target hdf5)
+    peat_library(${target} format/hdf5_source.c format/hdf5_support.c format/rank_writer.c
+                 $<TARGET_OBJECTS:format_plain>)
+    target_link_libraries(${target} PUBLIC ${hdf5} PkgConfig::ISAL PkgConfig::DEFLATE)
+endfunction()
+peat_format(format PEAT::hdf5)
+if(PEAT_PARALLEL)
+    peat_format(format_parallel PEAT::hdf5_parallel)
+endif()
+
+install(FILES api/tractor.h api/tractor.f90 DESTINATION include)
+if(NOT PEAT_FLAVOURS)
+    return()
+endif()
+
+add_executable(tractor-write format/write_main.c)
+peat_tool(tractor-write)
+target_link_libraries(tractor-write format)
+set_target_properties(tractor-write PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/peat)
+install(TARGETS tractor-write DESTINATION libexec/peat)
+
+# The wrappers, from each MPI's own header.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+foreach(flavour IN LISTS PEAT_FLAVOURS)
+    add_custom_command(OUTPUT ${generated}/${flavour}.i DEPENDS ${PEAT_MPI_INCLUDE_${flavour}}/mpi.h
+                       COMMAND ${PEAT_MPICC_${flavour}} -E ${PEAT_MPI_PROBE} -o ${generated}/${flavour}.i)
+    list(APPEND headers ${generated}/${flavour}.i)
+    list(APPEND header_arguments ${flavour}=${generated}/${flavour}.i)
+    list(APPEND stubs ${generated}/stubs_${flavour}.c)
+endforeach()
+add_custom_command(OUTPUT ${generated}/function_list.h ${generated}/function_table.c ${stubs}
+                   COMMAND Python3::Interpreter mpi/generate.py mpi/functions.txt ${generated} ${header_arguments}
+                   DEPENDS mpi/generate.py mpi/functions.txt ${headers} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+add_custom_target(wrappers DEPENDS ${generated}/function_list.h)
+
+set(core clock counters drain finish folder launch nesting recorder regions settings sites stacks store warn)
+list(TRANSFORM core REPLACE ".+" "core/\\0.c")
+add_library(core OBJECT ${core} format/error.c format/map.c format/names.c format/schema.c format/totals.c)
+peat_guest(core)
+if(PEAT_PAPI)
+    file(REAL_PATH ${PAPI_LIBRARY} papi_file)
+    string(REGEX REPLACE "(\\.so\\.[0-9]+\\.[0-9]+)\\..*" "\\1" papi_file ${papi_file}) # its soname
+    target_compile_definitions(core PRIVATE PAPI_LIBRARY="${papi_file}")
+    target_include_directories(core SYSTEM PRIVATE ${PAPI_INCLUDE})
+endif()
+
+set(adapter call callers collectives communicators completion creation datatypes dispatch filter library lifetime
+    members point_to_point requests spawn volumes)
+list(TRANSFORM adapter REPLACE ".+" "mpi/\\0.c")
+foreach(flavour IN LISTS PEAT_FLAVOURS)
+    set(library tractor.${flavour})
+    add_library(${library} SHARED ${adapter} ${generated}/function_table.c ${generated}/stubs_${flavour}.c)
+    peat_guest(${library})
+    add_dependencies(${library} wrappers)
+    target_include_directories(${library} SYSTEM PRIVATE ${PEAT_MPI_INCLUDE_${flavour}} ${generated})
+    target_link_libraries(${library} PRIVATE core Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_options(${library} PRIVATE -Wl,--no-undefined -Wl,-z,now -Wl,-z,nodelete)
+    install(TARGETS ${library} DESTINATION lib)
+endforeach()
+
+# Not sanitized: the launcher is also run with a collector preloaded, which the sanitizer refuses.
+add_executable(tractor launcher/main.c launcher/choose.c launcher/help.c core/settings.c format/error.c format/totals.c)
+peat_guest(tractor)
+add_dependencies(tractor wrappers)
+target_include_directories(tractor SYSTEM PRIVATE ${generated})
+install(TARGETS tractor DESTINATION bin)

@@ -1,0 +1,252 @@
+/* Per-thread recording. An adapter fills in a call's signature between recorder_begin and recorder_end.
+ * The inline paths here take no lock, allocate nothing and make no system call. */
+#pragma once
+
+#include "collect/core/clock.h"
+#include "collect/core/store.h"
+#include "collect/format/hash.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define EXPORTED __attribute__((visibility("default")))
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
+
+#define SITE_CACHE_BITS 8
+#define SIGNATURE_INDEX_BITS 10
+#define HEADROOM 16U /* records and signatures that may follow the check for a full block */
+
+enum thread_state {
+    THREAD_IDLE,     /* in the program */
+    THREAD_BUSY,     /* in the collector, where any call that arrives is passed on */
+    THREAD_INSIDE,   /* in a traced call, which may call back into the program */
+    THREAD_BINDING,  /* in another language's binding, on the way to the traced call */
+    THREAD_DETACHED, /* has recorded nothing yet */
+};
+
+enum call_mode {
+    MODE_OFF = 0,
+    MODE_TIMED = 1 << 0,
+    MODE_UNTIMED = 1 << 1, /* no event, but what matching needs is kept */
+    MODE_COUNTERS = 1 << 2,
+    MODE_NESTED = 1 << 3,
+    MODE_ADAPTER = 1 << 4, /* this bit and those above are the adapter's */
+};
+
+struct call {
+    struct trace_signature signature;
+    struct thread *thread;
+    uint64_t start, end;
+    uintptr_t canary; /* still there as long as no exception or longjmp has left the call */
+    uint32_t mode, level;
+    enum thread_state resume;
+    struct call *outer;
+    long long counters[TRACE_MAX_COUNTERS], counters_before[TRACE_MAX_COUNTERS];
+};
+
+struct cached_site {
+    uint64_t key;
+    uint32_t site, function;
+};
+
+struct thread {
+    enum thread_state state;
+    uint32_t record_limit; /* 0 once the block has all the signatures that it can take */
+    struct store_slot slot;
+    uint64_t last; /* when the latest record ended */
+    struct call *call;
+    uint32_t number, requests;
+    uint32_t level; /* open events */
+    bool attention; /* there is work for the end of this call */
+    uint32_t polls_first, polls_end; /* the records of the run of polls, while no other follows them */
+    uint64_t polls_start;
+    uint64_t flush_start, flush_ticks;
+    struct open_event *open;
+    uint32_t open_capacity;
+    struct thread_counters *counters;
+    /* Both have two ways, so that two hot entries cannot keep evicting each other. */
+    struct cached_site sites[1 << SITE_CACHE_BITS][2];
+    uint16_t signatures[1 << SIGNATURE_INDEX_BITS][2]; /* low halves of their numbers */
+};
+
+extern THREAD_LOCAL struct thread *current_thread;
+extern _Atomic uint32_t recorder_thread_count;
+
+/* Reads the settings and starts the clock and the store, once. */
+void recorder_start(void);
+
+/* The calling thread, set up if need be, or NULL if nothing is recorded any more. */
+struct thread *recorder_attach(void);
+
+/* The rank is known: the trace moves to its files. */
+void recorder_open(struct thread *thread, int rank, int size, const char *mask_suffix);
+
+/* Ends the trace, and writes the rank's file. */
+void recorder_finish(void);
+
+/* A record of this instant that is no event, such as KIND_GATE_ON. */
+void recorder_mark(struct thread *thread, enum record_kind kind, uint32_t site);
+
+void recorder_flush(struct thread *thread);
+void recorder_append_long(struct thread *thread, uint64_t gap, uint64_t duration);
+void recorder_enter_slow(struct call *call);
+void recorder_close_call(struct call *call);
+void recorder_end_slow(struct call *call);
+void recorder_attend(struct thread *thread);
+void recorder_commit_poll(struct call *call);
+
+ALWAYS_INLINE struct cached_site *site_cache_ways(struct thread *thread, uint64_t key)
+{
+    return thread->sites[key * HASH_MULTIPLIER >> (64 - SITE_CACHE_BITS)];
+}
+
+ALWAYS_INLINE const struct cached_site *site_cache_find(struct thread *thread, uint64_t key)
+{
+    const struct cached_site *ways = site_cache_ways(thread, key);
+    return likely(ways[0].key == key) ? &ways[0] : ways[1].key == key ? &ways[1] : NULL;
+}
+
+static inline const struct cached_site *site_cache_put(struct thread *thread, struct cached_site entry)
+{
+    struct cached_site *ways = site_cache_ways(thread, entry.key);
+    ways[1] = ways[0];
+    ways[0] = entry;
+    return ways;
+}
+
+ALWAYS_INLINE struct trace_signature signature_of(enum record_kind kind, uint32_t site, unsigned flags)
+{
+    return (struct trace_signature){
+        .site = site, .comm = TRACE_NONE, .peer = PEER_NONE, .kind = (uint16_t)kind, .flags = (uint16_t)flags};
+}
+
+ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace_signature *signature)
+{
+    /* Read field by field, as they were stored: a wider load would wait for the stores to retire. */
+    uint64_t bytes = (uint64_t)signature->bytes;
+    uint32_t site = signature->site, comm = signature->comm, link = signature->link;
+    uint32_t peer = (uint32_t)signature->peer, tag = (uint32_t)signature->tag;
+    uint32_t kind = signature->kind, flags = signature->flags;
+    __asm__("" : "+r"(site), "+r"(comm), "+r"(peer), "+r"(tag), "+r"(link), "+r"(kind), "+r"(flags));
+    uint64_t words[4] = {bytes, site | (uint64_t)comm << 32, peer | (uint64_t)tag << 32,
+                         link | (uint64_t)(kind | flags << 16) << 32};
+    uint64_t hash = words[0] * HASH_MULTIPLIER + words[1] * UINT64_C(0xbf58476d1ce4e5b9) +
+                    words[2] * UINT64_C(0x94d049bb133111eb) + words[3] * UINT64_C(0xff51afd7ed558ccd);
+    uint16_t *ways = thread->signatures[hash >> (64 - SIGNATURE_INDEX_BITS)];
+    struct live_slot *live = thread->slot.live;
+    uint32_t count = live->signature_count;
+    for (int way = 0; way < 2; way++) {
+        uint32_t age = (uint16_t)(count - 1 - ways[way]);
+        uint64_t known[4];
+        memcpy(known, &live->ring[ways[way] % SIGNATURE_RING], sizeof known);
+        if (likely(!((known[0] ^ words[0]) | (known[1] ^ words[1]) | (known[2] ^ words[2]) | (known[3] ^ words[3])) &&
+                   age < SIGNATURE_WINDOW))
+            return count - 1 - age;
+    }
+    memcpy(&live->ring[count % SIGNATURE_RING], words, sizeof words);
+    __atomic_store_n(&live->signature_count, count + 1, __ATOMIC_RELEASE);
+    ways[1] = ways[0];
+    ways[0] = (uint16_t)count;
+    if (unlikely(count - live->first_signature >= SIGNATURE_WINDOW - HEADROOM))
+        thread->record_limit = 0;
+    return count;
+}
+
+/* Appends a record without checking for a full block. Returns the block's records. */
+ALWAYS_INLINE uint32_t recorder_put(struct thread *thread, const struct trace_signature *signature, uint64_t gap,
+                                    uint64_t duration)
+{
+    if (unlikely((gap | duration) >> 32))
+        recorder_append_long(thread, gap, duration);
+    struct live_slot *live = thread->slot.live;
+    uint32_t number = recorder_intern(thread, signature), count = live->record_count;
+    live->records[count] = (struct trace_record){(uint32_t)gap, (uint32_t)duration, number};
+    __atomic_store_n(&live->record_count, count + 1, __ATOMIC_RELEASE);
+    return count + 1;
+}
+
+ALWAYS_INLINE void recorder_append(struct thread *thread, const struct trace_signature *signature, uint64_t gap,
+                                   uint64_t duration)
+{
+    if (unlikely(recorder_put(thread, signature, gap, duration) >= thread->record_limit))
+        recorder_flush(thread);
+}
+
+/* Moves the thread's clock to `time`, though never backwards, and returns by how much. */
+ALWAYS_INLINE uint64_t recorder_advance(struct thread *thread, uint64_t time)
+{
+    uint64_t step = likely(time >= thread->last) ? time - thread->last : 0;
+    thread->last += step;
+    return step;
+}
+
+/* 1. The thread is in the collector. */
+ALWAYS_INLINE void recorder_begin(struct call *call, struct thread *thread, uint32_t site, unsigned mode)
+{
+    thread->state = THREAD_BUSY;
+    call->signature = signature_of(KIND_CALL, site, mode & MODE_UNTIMED ? RECORD_UNTIMED : 0);
+    call->thread = thread;
+    call->mode = mode;
+    call->level = thread->level;
+    call->canary = ~(uintptr_t)call;
+    thread->call = call;
+    thread->slot.live->pending_count = 1;
+}
+
+/* A part of the call, kept only if the process ends inside it. Those past LIVE_PENDING are left out. */
+ALWAYS_INLINE void recorder_pending_part(struct call *call, const struct trace_signature *part)
+{
+    struct live_slot *live = call->thread->slot.live;
+    if (live->pending_count < LIVE_PENDING)
+        live->pending[live->pending_count++] = *part;
+}
+
+/* 2. The signature says what is about to be done. The real function is next. */
+ALWAYS_INLINE void recorder_enter(struct call *call)
+{
+    struct thread *thread = call->thread;
+    struct live_slot *live = thread->slot.live;
+    if (likely(call->mode == MODE_TIMED))
+        call->start = clock_now();
+    else
+        recorder_enter_slow(call);
+    live->pending[0] = call->signature;
+    live->pending_start = call->start;
+    __atomic_store_n(&live->pending_at, live->record_count + 1, __ATOMIC_RELEASE);
+    thread->state = THREAD_INSIDE;
+}
+
+/* 3. The real function has returned. An untimed call needs a time only to order it among threads. */
+ALWAYS_INLINE void recorder_leave(struct call *call)
+{
+    call->end = likely(call->mode & MODE_TIMED) || recorder_thread_count > 1 ? clock_now() : call->start;
+    call->thread->state = THREAD_BUSY;
+}
+
+/* 4. The signature is final. Parts may follow. */
+ALWAYS_INLINE void recorder_commit(struct call *call)
+{
+    struct thread *thread = call->thread;
+    if (unlikely(thread->level > call->level)) {
+        recorder_close_call(call);
+        return;
+    }
+    uint64_t gap = recorder_advance(thread, call->start);
+    recorder_append(thread, &call->signature, gap, recorder_advance(thread, call->end));
+}
+
+ALWAYS_INLINE void recorder_part(struct call *call, const struct trace_signature *part)
+{
+    recorder_append(call->thread, part, 0, 0);
+}
+
+/* 5. Back to the program. */
+ALWAYS_INLINE void recorder_end(struct call *call)
+{
+    struct thread *thread = call->thread;
+    if (unlikely(call->mode & (MODE_COUNTERS | MODE_NESTED) || thread->attention))
+        recorder_end_slow(call);
+    else
+        thread->state = THREAD_IDLE;
+}

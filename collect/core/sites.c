@@ -1,0 +1,192 @@
+#include "collect/core/sites.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "collect/core/store.h"
+#include "collect/format/map.h"
+
+/* Hashes of functions, sites and modules, to their rows plus 1. */
+static struct map known;
+
+struct loaded_module {
+    uintptr_t address; /* in */
+    bool found;
+    uintptr_t base;
+    const char *name;
+    char build_id[sizeof((struct trace_module *)0)->build_id];
+};
+
+static void read_build_id(const char *note, const char *end, size_t alignment, struct loaded_module *module)
+{
+    size_t mask = alignment == 8 ? 7 : 3;
+    while (note + sizeof(ElfW(Nhdr)) <= end) {
+        const ElfW(Nhdr) *header = (const ElfW(Nhdr) *)note;
+        const char *data = note + ((sizeof *header + header->n_namesz + mask) & ~mask);
+        note = data + ((header->n_descsz + mask) & ~mask);
+        if (header->n_type != NT_GNU_BUILD_ID || header->n_namesz != 4 || data + header->n_descsz > end ||
+            memcmp(header + 1, "GNU", 4) != 0 || 2 * header->n_descsz >= sizeof module->build_id)
+            continue;
+        for (size_t i = 0; i < header->n_descsz; i++)
+            snprintf(module->build_id + 2 * i, 3, "%02x", (unsigned char)data[i]);
+    }
+}
+
+static int visit_module(struct dl_phdr_info *loaded, size_t size, void *data)
+{
+    (void)size;
+    struct loaded_module *module = data;
+    const ElfW(Phdr) *end = loaded->dlpi_phdr + loaded->dlpi_phnum;
+    for (const ElfW(Phdr) *segment = loaded->dlpi_phdr; segment < end; segment++)
+        module->found |=
+            segment->p_type == PT_LOAD && module->address - loaded->dlpi_addr - segment->p_vaddr < segment->p_memsz;
+    if (!module->found)
+        return 0;
+    module->base = loaded->dlpi_addr;
+    module->name = loaded->dlpi_name;
+    for (const ElfW(Phdr) *segment = loaded->dlpi_phdr; segment < end; segment++) {
+        const char *notes = (const char *)(loaded->dlpi_addr + segment->p_vaddr);
+        if (segment->p_type == PT_NOTE)
+            read_build_id(notes, notes + segment->p_memsz, segment->p_align, module);
+    }
+    return 1;
+}
+
+static struct loaded_module find_module(uintptr_t address)
+{
+    struct loaded_module module = {.address = address, .name = ""};
+    dl_iterate_phdr(visit_module, &module);
+    return module;
+}
+
+/* The loader's name for a module may be relative to a folder since left. The kernel's is absolute. */
+static void find_mapped_path(uintptr_t address, char *path, size_t size)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char *line = NULL;
+    size_t capacity = 0;
+    while (maps && getline(&line, &capacity, maps) > 0) {
+        char *rest, *name = strchr(line, '/');
+        uintptr_t low = strtoull(line, &rest, 16), high = strtoull(rest + 1, NULL, 16);
+        if (!name || address < low || address >= high)
+            continue;
+        const char *deleted = strstr(name, " (deleted)\n");
+        snprintf(path, size, "%.*s", (int)(deleted ? (size_t)(deleted - name) : strcspn(name, "\n")), name);
+        break;
+    }
+    free(line);
+    if (maps)
+        fclose(maps);
+}
+
+static uint32_t lookup(uint64_t key)
+{
+    return (uint32_t)map_get(&known, key) - 1;
+}
+
+static uint32_t define(uint64_t key, enum trace_table table, const void *row)
+{
+    uint32_t number = store_define_locked(table, row);
+    if (number != TRACE_NONE)
+        map_set(&known, key, (uint64_t)number + 1); /* without memory it is only defined again */
+    return number;
+}
+
+static uint32_t module_row(const struct loaded_module *module)
+{
+    if (!module->found)
+        return TRACE_NONE;
+    uint64_t key = hash_text(hash_text(hash_mix(TABLE_MODULE, module->base), module->name), module->build_id);
+    uint32_t number = lookup(key);
+    if (number != TRACE_NONE)
+        return number;
+    static struct trace_module row; /* too large for a small thread stack */
+    struct stat status;
+    row = (struct trace_module){0};
+    memcpy(row.build_id, module->build_id, sizeof row.build_id);
+    find_mapped_path(module->address, row.path, sizeof row.path);
+    if (!row.build_id[0] && stat(row.path, &status) == 0) {
+        row.size = status.st_size;
+        row.modified = (int64_t)status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
+    }
+    return define(key, TABLE_MODULE, &row);
+}
+
+static uint32_t known_row(uint64_t key)
+{
+    store_lock();
+    uint32_t number = lookup(key);
+    store_unlock();
+    return number;
+}
+
+static uint32_t define_function(uint64_t key, struct trace_function *row, const struct loaded_module *module)
+{
+    store_lock();
+    uint32_t number = lookup(key);
+    if (number == TRACE_NONE) {
+        row->module = module_row(module);
+        number = define(key, TABLE_FUNCTION, row);
+    }
+    store_unlock();
+    return number;
+}
+
+uint32_t sites_function(const char *name, enum trace_layer layer)
+{
+    struct trace_function row = {.layer = layer};
+    snprintf(row.name, sizeof row.name, "%s", name);
+    return define_function(hash_text(hash_mix(TABLE_FUNCTION, layer), row.name), &row, &(struct loaded_module){0});
+}
+
+uint32_t sites_function_at(uintptr_t code)
+{
+    uint64_t key = hash_mix(TABLE_FUNCTION, code);
+    uint32_t number = known_row(key);
+    if (number != TRACE_NONE)
+        return number;
+    /* The loader has locks of its own, so it is never asked under the store's. */
+    struct loaded_module module = find_module(code);
+    struct trace_function row = {.offset = code - module.base, .layer = LAYER_USER};
+    Dl_info symbol = {.dli_fname = ""};
+    if (dladdr((void *)code, &symbol) && symbol.dli_sname && (uintptr_t)symbol.dli_saddr == code)
+        snprintf(row.name, sizeof row.name, "%s", symbol.dli_sname);
+    else
+        snprintf(row.name, sizeof row.name, "%s+0x%llx", basename(symbol.dli_fname), (unsigned long long)row.offset);
+    return define_function(key, &row, &module);
+}
+
+static uint32_t define_frame(uintptr_t address, uint32_t caller, uint32_t function)
+{
+    uint64_t key = hash_mix(hash_mix(TABLE_SITE, address), (uint64_t)caller << 32 | function);
+    uint32_t number = known_row(key);
+    if (number != TRACE_NONE)
+        return number;
+    struct loaded_module module = find_module(address);
+    store_lock();
+    number = lookup(key);
+    if (number == TRACE_NONE) {
+        struct trace_site row = {module.found ? address - module.base : 0, module_row(&module), caller, function, 0};
+        number = define(key, TABLE_SITE, &row);
+    }
+    store_unlock();
+    return number;
+}
+
+uint32_t sites_define(uint32_t function, const uintptr_t *frames, size_t count)
+{
+    if (function == TRACE_NONE)
+        return TRACE_NONE;
+    uint32_t caller = TRACE_NONE;
+    while (count > 1)
+        caller = define_frame(frames[--count], caller, TRACE_NONE);
+    return define_frame(count ? frames[0] : 0, caller, function);
+}
+
+void sites_module_name(uintptr_t address, char *name, size_t size)
+{
+    snprintf(name, size, "%s", basename(find_module(address).name));
+}

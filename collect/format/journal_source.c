@@ -1,0 +1,294 @@
+/* Reads a journal, and the live file beside it, as tables. Each table has a cursor that walks the entries,
+ * so memory does not grow with the journal. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collect/format/live_reader.h"
+#include "collect/format/names.h"
+#include "collect/format/source.h"
+
+#define MAX_THREADS (1U << 26)
+
+struct cursor {
+    uint64_t next_entry, position, left; /* `left` rows at `position`, before the next entry */
+    uint64_t done;
+};
+
+struct journal_source {
+    struct source source;
+    const char *path;
+    int file;
+    uint64_t size;
+    uint64_t counts[TABLE_COUNT]; /* without the tails */
+    struct cursor cursors[TABLE_COUNT];
+    struct row_buffer tails[TABLE_COUNT];
+    char local_live[sizeof((struct trace_setting *)0)->value];
+    struct totals_context totals;
+    uint32_t *blocks; /* of each thread */
+    size_t threads;
+};
+
+struct entry {
+    uint32_t table;
+    struct trace_block block;
+    uint64_t rows[TABLE_COUNT], position[TABLE_COUNT], end;
+};
+
+static bool read_at(const struct journal_source *journal, void *data, size_t size, uint64_t position)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(journal->file, (char *)data + done, size - done, (off_t)(position + done));
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
+static void entry_add(struct entry *entry, unsigned table, uint64_t rows)
+{
+    entry->rows[table] = rows;
+    entry->position[table] = entry->end;
+    entry->end += rows * trace_schemas[table].row_size;
+}
+
+enum entry_state { ENTRY_WHOLE, ENTRY_CUT, ENTRY_DAMAGED };
+
+static enum entry_state entry_read(const struct journal_source *journal, uint64_t position, struct entry *entry)
+{
+    struct {
+        struct journal_entry head;
+        struct trace_block block;
+    } start = {0};
+    ssize_t got = pread(journal->file, &start, sizeof start, (off_t)position);
+    /* A node that lost power can leave zeros in place of the last writes. */
+    if (got < (ssize_t)sizeof start.head || (start.head.table == 0 && start.head.rows == 0))
+        return got < 0 ? ENTRY_DAMAGED : ENTRY_CUT;
+    uint32_t table = start.head.table;
+    if (table >= TABLE_COUNT || table == TABLE_SIGNATURE || table == TABLE_RECORD ||
+        ((table == TABLE_BLOCK || table == TABLE_HEADER) && start.head.rows != 1))
+        return ENTRY_DAMAGED;
+    *entry = (struct entry){.table = table, .block = start.block, .end = position + sizeof start.head};
+    entry_add(entry, table, start.head.rows);
+    if (table == TABLE_BLOCK) {
+        entry_add(entry, TABLE_SIGNATURE, start.block.signatures);
+        entry_add(entry, TABLE_RECORD, start.block.records);
+    }
+    return entry->end <= journal->size ? ENTRY_WHOLE : ENTRY_CUT;
+}
+
+static bool count_block(struct journal_source *journal, uint32_t thread)
+{
+    if (thread >= MAX_THREADS)
+        return false;
+    if (thread >= journal->threads) {
+        size_t threads = 2 * (size_t)thread + 1;
+        uint32_t *blocks = realloc(journal->blocks, threads * sizeof *blocks);
+        if (!blocks)
+            return false;
+        memset(blocks + journal->threads, 0, (threads - journal->threads) * sizeof *blocks);
+        journal->blocks = blocks;
+        journal->threads = threads;
+    }
+    journal->blocks[thread]++;
+    return true;
+}
+
+static bool note_entry(struct journal_source *journal, const struct entry *entry)
+{
+    struct trace_header *header = &journal->source.header;
+    uint64_t position = entry->position[entry->table];
+    for (int table = 0; table < TABLE_COUNT; table++)
+        journal->counts[table] += entry->rows[table];
+    struct trace_anchor anchor;
+    switch (entry->table) {
+    case TABLE_HEADER:
+        return read_at(journal, header, sizeof *header, position);
+    case TABLE_BLOCK:
+        return count_block(journal, entry->block.thread);
+    case TABLE_ANCHOR:
+        if (!read_at(journal, &anchor, sizeof anchor, position))
+            return false;
+        if (anchor.ticks > header->last_ticks) {
+            header->last_ticks = anchor.ticks;
+            header->last_steady = anchor.steady;
+            header->last_wall = anchor.wall;
+        }
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool scan(struct journal_source *journal, struct format_error *error)
+{
+    struct entry entry;
+    enum entry_state state;
+    uint64_t position = MAGIC_SIZE;
+    while ((state = entry_read(journal, position, &entry)) == ENTRY_WHOLE && note_entry(journal, &entry))
+        position = entry.end;
+    if (state != ENTRY_CUT)
+        return format_fail(error, "%s: the journal is damaged at byte %llu", journal->path,
+                           (unsigned long long)position);
+    if (!journal->counts[TABLE_HEADER])
+        return format_fail(error, "%s: the journal is truncated: it has no header", journal->path);
+    journal->counts[TABLE_HEADER] = 0;
+    journal->tails[TABLE_HEADER].count = 1;
+    return source_check_header(&journal->source.header, journal->path, error);
+}
+
+static bool journal_count(struct source *source, enum trace_table table, uint64_t *rows,
+                          struct format_error *error)
+{
+    (void)error;
+    struct journal_source *journal = (struct journal_source *)source;
+    journal->cursors[table] = (struct cursor){.next_entry = MAGIC_SIZE};
+    *rows = journal->counts[table] + journal->tails[table].count;
+    return true;
+}
+
+static bool journal_read(struct source *source, enum trace_table table, void *rows, size_t count,
+                         struct format_error *error)
+{
+    struct journal_source *journal = (struct journal_source *)source;
+    struct cursor *cursor = &journal->cursors[table];
+    size_t size = trace_schemas[table].row_size;
+    char *next = rows;
+    if (cursor->done + count > journal->counts[table] + journal->tails[table].count)
+        return format_fail(error, "%s: the journal is damaged: it has too few %s", journal->path,
+                           trace_schemas[table].name);
+    while (count && cursor->done < journal->counts[table]) {
+        struct entry entry;
+        if (!cursor->left && entry_read(journal, cursor->next_entry, &entry) == ENTRY_WHOLE) {
+            *cursor = (struct cursor){entry.end, entry.position[table], entry.rows[table], cursor->done};
+            continue;
+        }
+        size_t part = count < cursor->left ? count : cursor->left;
+        if (!part || !read_at(journal, next, part * size, cursor->position))
+            return format_fail(error, "%s: the journal changed while it was read", journal->path);
+        cursor->position += part * size;
+        cursor->left -= part;
+        cursor->done += part;
+        next += part * size;
+        count -= part;
+    }
+    const char *tail = table == TABLE_HEADER ? (const char *)&source->header : journal->tails[table].rows;
+    if (count)
+        memcpy(next, tail + (cursor->done - journal->counts[table]) * size, count * size);
+    cursor->done += count;
+    return true;
+}
+
+static bool read_settings(struct journal_source *journal, struct format_error *error)
+{
+    struct trace_setting *settings;
+    size_t count;
+    bool good = source_read_table(&journal->source, TABLE_SETTING, (void **)&settings, &count, error);
+    const char *boundaries = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(settings[i].name, SETTING_BOUNDARIES) == 0)
+            boundaries = settings[i].value;
+        if (strcmp(settings[i].name, SETTING_LIVE_FILE) != 0)
+            continue;
+        /* The trace names only the folder, so it cannot point a tool at some other file. */
+        char name[NAME_SIZE];
+        const char *slash = strrchr(journal->path, '/');
+        names_with_extension(name, sizeof name, slash ? slash + 1 : journal->path, "live");
+        if (snprintf(journal->local_live, sizeof journal->local_live, "%s/%s", settings[i].value, name) >=
+            (int)sizeof journal->local_live)
+            journal->local_live[0] = '\0';
+    }
+    struct format_error ignored;
+    size_bins_parse(&journal->totals.bins, boundaries, &ignored);
+    free(settings);
+    return good;
+}
+
+static bool take_live(struct journal_source *journal, const struct live_copy *live, struct format_error *error)
+{
+    struct trace_header *header = &journal->source.header;
+    header->flags |= ((const struct live_head *)live->data)->flags & HEADER_STOPPED;
+    bool good;
+    if (header->flags & HEADER_TOTALS_ONLY) {
+        void *sites;
+        good = source_read_table(&journal->source, TABLE_SITE, &sites, &journal->totals.site_count, error);
+        journal->totals.sites = sites;
+        good = good && live_copy_take_totals(live, &journal->totals, journal->tails);
+        free(sites);
+    } else {
+        good = live_copy_take_blocks(live, journal->blocks, journal->threads, journal->tails);
+    }
+    return good || format_fail(error, "%s: the live file beside it is damaged", journal->path);
+}
+
+static bool load(struct journal_source *journal, struct format_error *error)
+{
+    /* The live file is read first: if the rank still runs, the journal then has all that it refers to. */
+    char path[NAME_SIZE], magic[MAGIC_SIZE];
+    struct live_copy live, local = {0};
+    names_with_extension(path, sizeof path, journal->path, "live");
+    live_copy_read(&live, path);
+
+    struct stat status;
+    bool good = fstat(journal->file, &status) == 0 && read_at(journal, magic, MAGIC_SIZE, 0) &&
+                memcmp(magic, JOURNAL_MAGIC, MAGIC_SIZE) == 0;
+    if (good)
+        journal->source.bytes = journal->size = (uint64_t)status.st_size;
+    else
+        format_error_set(error, "%s: this is not a PEAT journal", journal->path);
+    good = good && scan(journal, error) && read_settings(journal, error);
+
+    /* On a shared file system the file beside the journal is only a snapshot of the node's own. */
+    const struct live_copy *newest = good && live_copy_read(&local, journal->local_live) ? &local : &live;
+    if (good && newest->data)
+        good = take_live(journal, newest, error);
+    else
+        journal->source.header.flags |= HEADER_STOPPED;
+    journal->source.header.record_count = journal->counts[TABLE_RECORD] + journal->tails[TABLE_RECORD].count;
+    free(live.data);
+    free(local.data);
+    return good;
+}
+
+static void journal_close(struct source *source)
+{
+    struct journal_source *journal = (struct journal_source *)source;
+    close(journal->file);
+    for (int table = 0; table < TABLE_COUNT; table++)
+        free(journal->tails[table].rows);
+    free(journal->blocks);
+    free(journal);
+}
+
+struct source *journal_source_open(const char *path, struct format_error *error)
+{
+    struct journal_source *journal = calloc(1, sizeof *journal);
+    int file = journal ? open(path, O_RDONLY | O_NONBLOCK) : -1;
+    if (file < 0) {
+        format_error_set(error, "%s: %s", path, strerror(errno));
+        free(journal);
+        return NULL;
+    }
+    journal->source = (struct source){.count = journal_count, .read = journal_read, .close = journal_close};
+    journal->path = path;
+    journal->file = file;
+    if (load(journal, error))
+        return &journal->source;
+    journal_close(&journal->source);
+    return NULL;
+}
+
+void journal_source_remove(struct source *source)
+{
+    const struct journal_source *journal = (struct journal_source *)source;
+    char live[NAME_SIZE];
+    names_with_extension(live, sizeof live, journal->path, "live");
+    unlink(journal->path);
+    unlink(live);
+    unlink(journal->local_live);
+}

@@ -1,0 +1,77 @@
+/* An MPI call in progress, as the families see it: its arguments by role, and its records. */
+#pragma once
+
+#include "collect/mpi/library.h"
+
+#define INLINE_REQUESTS 32
+
+struct mpi_call {
+    struct call base;
+    const struct function *function;
+    word *arguments;
+    uintptr_t caller;
+    int result;
+    struct comm *comm;
+    struct trace_signature receive; /* as posted */
+    uint64_t kept;                  /* a family's own, from before the call */
+    void *memory;                   /* freed after the call */
+    int count;
+    MPI_Request *handles; /* as they were before the call */
+    MPI_Request inline_handles[INLINE_REQUESTS];
+    MPI_Status statuses[INLINE_REQUESTS]; /* in place of those that the program ignores */
+};
+
+/* Whether several threads may be in MPI at once. */
+extern bool mpi_is_threaded;
+
+ALWAYS_INLINE bool call_has(const struct mpi_call *call, int role)
+{
+    return call->function->places[role];
+}
+
+ALWAYS_INLINE word *call_argument(const struct mpi_call *call, int role)
+{
+    return &call->arguments[call->function->places[role] - 1];
+}
+
+#define ARGUMENT(call, type, role) ((type)*call_argument(call, role))
+
+ALWAYS_INLINE int64_t call_count(const struct mpi_call *call, int role)
+{
+    return call->function->options & OPTION_LARGE ? ARGUMENT(call, MPI_Count, role) : ARGUMENT(call, int, role);
+}
+
+/* Makes sure that MPI fills in a status, and gives it. */
+ALWAYS_INLINE void call_need_status(struct mpi_call *call)
+{
+    if (call_has(call, ROLE_STATUS) && ARGUMENT(call, MPI_Status *, ROLE_STATUS) == MPI_STATUS_IGNORE)
+        *call_argument(call, ROLE_STATUS) = (word)call->statuses;
+}
+
+/* A signature for a part of this call. */
+ALWAYS_INLINE struct trace_signature call_new_part(const struct mpi_call *call, enum record_kind kind)
+{
+    const struct trace_signature *whole = &call->base.signature;
+    return signature_of(kind, whole->site, RECORD_PART | (whole->flags & RECORD_UNTIMED));
+}
+
+/* Leaves the call its timing and no meaning. */
+ALWAYS_INLINE void call_make_plain(struct mpi_call *call)
+{
+    struct trace_signature *signature = &call->base.signature;
+    *signature = signature_of(KIND_CALL, signature->site, signature->flags & RECORD_UNTIMED);
+}
+
+void call_commit(struct mpi_call *call);
+void call_part(struct mpi_call *call, const struct trace_signature *part);
+
+/* For a call without meaning or parts: if it is filtered out, it leaves no record. */
+void call_commit_plain(struct mpi_call *call);
+
+bool error_is_of_class(int code, int class);
+
+/* A receive that was truncated has still taken its message. */
+static inline bool error_delivers(int code)
+{
+    return likely(code == MPI_SUCCESS) || error_is_of_class(code, MPI_ERR_TRUNCATE);
+}

@@ -1,0 +1,258 @@
+#include "collect/mpi/dispatch.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "collect/core/nesting.h"
+#include "collect/core/regions.h"
+#include "collect/core/stacks.h"
+#include "collect/core/warn.h"
+#include "collect/mpi/call.h"
+#include "collect/mpi/callers.h"
+#include "collect/mpi/datatypes.h"
+#include "collect/mpi/filter.h"
+
+#define FORTRAN_VARIANTS 3
+
+/* The Fortran call that a thread in THREAD_BINDING is on its way to make. */
+struct binding {
+    enum function_id id;
+    uintptr_t caller;
+    bool reached;
+};
+static THREAD_LOCAL struct binding binding;
+
+static _Atomic enum library_state library_state = LIBRARY_ABSENT;
+
+/* When tractor cannot tell the MPI beforehand, it loads both collectors, and the first hands over. */
+struct dispatchers {
+    __typeof__(dispatch_c) *c;
+    __typeof__(dispatch_fortran) *fortran;
+};
+EXPORTED const struct dispatchers tractor_dispatchers = {dispatch_c, dispatch_fortran};
+static const struct dispatchers *other_collector;
+
+static void start_adapter(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static THREAD_LOCAL bool starting; /* a library that we load may call MPI */
+    if (starting)
+        return;
+    int saved = errno;
+    starting = true;
+    pthread_mutex_lock(&lock);
+    const char *advice;
+    enum library_state state = library_state == LIBRARY_ABSENT ? library_identify(&advice) : LIBRARY_ABSENT;
+    if (state == LIBRARY_OURS) {
+        recorder_start();
+        filter_start();
+    } else if (state == LIBRARY_FOREIGN) {
+        other_collector = dlsym(RTLD_NEXT, "tractor_dispatchers");
+        regions_are_forwarded = other_collector != NULL;
+        const struct dispatchers *first = dlsym(RTLD_DEFAULT, "tractor_dispatchers");
+        if (!other_collector && first->c == dispatch_c)
+            warn("nothing is traced: this is libtractor." FLAVOUR ".so, but the program uses %s", advice);
+        dlerror();
+    }
+    if (state != LIBRARY_ABSENT)
+        library_state = state;
+    pthread_mutex_unlock(&lock);
+    starting = false;
+    errno = saved;
+}
+
+ALWAYS_INLINE word invoke(any_function real, const word *a, const struct function *function, bool fortran)
+{
+    if (unlikely(function->options & OPTION_RETURNS_DOUBLE)) {
+        union {
+            double value;
+            word bits;
+        } result = {((double (*)(void))real)()};
+        return result.bits;
+    }
+    /* As a variadic call, which suits MPI_Pcontrol and harms no other. */
+    word (*call)(word, ...) = (word(*)(word, ...))real;
+    if (function->arity <= 6 && !fortran)
+        return call(a[0], a[1], a[2], a[3], a[4], a[5]);
+    return call(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
+}
+
+struct target {
+    any_function real;
+    word *arguments;
+    enum function_id id;
+    bool fortran;
+};
+
+static word pass_on(struct target target)
+{
+    return invoke(target.real, target.arguments, &functions[target.id], target.fortran);
+}
+
+ALWAYS_INLINE word record(struct thread *thread, struct target target, uintptr_t caller,
+                          const struct cached_site *site, unsigned mode)
+{
+    struct mpi_call call;
+    const struct function *function = call.function = &functions[target.id];
+    const struct family *family = target.fortran ? NULL : function->family;
+    call.arguments = target.arguments;
+    call.caller = caller_address(caller);
+    call.memory = NULL;
+    if (unlikely(mode & MODE_NESTED)) {
+        call.base.resume = thread->state;
+        call.base.outer = thread->call;
+    }
+    recorder_begin(&call.base, thread, site->site, mode);
+    if (unlikely(mode & MODE_STACK))
+        call.base.signature.site = stacks_site(thread, site, call.caller, filter_stack_depth);
+    if (family && family->before)
+        family->before(&call);
+    recorder_enter(&call.base);
+    word result = invoke(target.real, target.arguments, function, target.fortran);
+    recorder_leave(&call.base);
+    call.result = (int)result;
+    if (family)
+        family->after(&call);
+    else
+        call_commit(&call);
+    if (unlikely(call.memory))
+        free(call.memory);
+    if (unlikely(mode & MODE_COUNTED))
+        filter_count_call(&call.base);
+    recorder_end(&call.base);
+    return result;
+}
+
+/* The program's call, in any state of its thread. */
+static word record_slowly(struct thread *thread, struct target target, uintptr_t caller, unsigned mode)
+{
+    struct cached_site site = caller_site(thread, target.id, caller);
+    if (site.site == TRACE_NONE)
+        return pass_on(target);
+    enum thread_state state = thread->state;
+    if (state == THREAD_INSIDE) {
+        thread->state = THREAD_BUSY;
+        nesting_open_call(thread);
+        thread->state = state;
+    }
+    return record(thread, target, caller, &site, state == THREAD_IDLE ? mode : mode | MODE_NESTED);
+}
+
+/* The calling thread, or NULL if the call is only to be passed on. */
+static struct thread *recording_thread(void)
+{
+    struct thread *thread = library_state == LIBRARY_OURS ? recorder_attach() : NULL;
+    if (!thread && library_state == LIBRARY_OURS && store_has_ended())
+        filter_stop();
+    if (thread && thread->state == THREAD_INSIDE)
+        nesting_check(thread, __builtin_frame_address(0));
+    return thread && thread->state != THREAD_BUSY ? thread : NULL;
+}
+
+static bool is_in_file_call(const struct thread *thread)
+{
+    const struct mpi_call *outer = (const struct mpi_call *)thread->call;
+    return strcmp(function_names[outer->function - functions].group, "io") == 0;
+}
+
+/* The address to charge a C call to, or 0 if the call is MPI's own. */
+static uintptr_t find_program_caller(struct thread *thread, enum function_id id, uintptr_t caller)
+{
+    enum origin origin = site_origin(caller_site(thread, id, caller));
+    switch (thread->state) {
+    case THREAD_BINDING:
+        if (origin == ORIGIN_PROGRAM || binding.reached || functions[id].base != functions[binding.id].base)
+            return origin == ORIGIN_PROGRAM ? caller : 0;
+        binding.reached = true;
+        return binding.caller;
+    case THREAD_INSIDE:
+        /* MPI uses PMPI_ names, and so does another tool's wrapper of the call that we are in. A callback
+         * that ends with an MPI call returns straight into the library; otherwise only ROMIO looks so. */
+        if (caller & VIA_PMPI || origin == ORIGIN_BINDING)
+            return 0;
+        return origin == ORIGIN_PROGRAM ? caller : is_in_file_call(thread) ? 0 : caller | AS_PROGRAM;
+    default:
+        /* A binding that was entered by a name that we do not export: its messages must still be seen. */
+        if (origin == ORIGIN_BINDING && functions[id].family)
+            return caller | AS_PROGRAM;
+        return origin == ORIGIN_PROGRAM ? caller : 0;
+    }
+}
+
+__attribute__((noinline)) static word dispatch_slowly(word *arguments, enum function_id id, uintptr_t caller)
+{
+    if (library_state == LIBRARY_ABSENT)
+        start_adapter();
+    if (other_collector)
+        return other_collector->c(arguments, id, caller);
+    struct target target = {library_function(id, caller & VIA_PMPI), arguments, id, false};
+    unsigned mode = filter_modes[id];
+    struct thread *thread = mode ? recording_thread() : NULL;
+    caller = thread ? find_program_caller(thread, id, caller) : 0;
+    return caller ? record_slowly(thread, target, caller, mode) : pass_on(target);
+}
+
+word dispatch_c(word *arguments, enum function_id id, uintptr_t caller)
+{
+    struct thread *thread = current_thread;
+    unsigned mode = filter_modes[id];
+    if (unlikely(id == FN_Type_free))
+        datatypes_forget();
+    if (likely(thread->state == THREAD_IDLE && mode)) {
+        const struct cached_site *site = site_cache_find(thread, caller_key(id, caller));
+        if (likely(site && site->site != TRACE_NONE)) {
+            struct target target = {library_function(id, caller & VIA_PMPI), arguments, id, false};
+            return record(thread, target, caller, site, mode);
+        }
+    }
+    return dispatch_slowly(arguments, id, caller);
+}
+
+static word do_nothing(void)
+{
+    return 0;
+}
+
+/* The binding converts the arguments and makes the C call, which is recorded with our caller's site. */
+static word go_through_binding(struct thread *thread, struct target target, uintptr_t caller, unsigned mode)
+{
+    enum thread_state state = thread->state;
+    struct binding outer = binding;
+    binding = (struct binding){target.id, caller, false};
+    thread->state = THREAD_BUSY;
+    if (state == THREAD_INSIDE)
+        nesting_open_call(thread);
+    thread->state = THREAD_BINDING;
+    word result = pass_on(target);
+    bool reached = binding.reached;
+    binding = outer;
+    thread->state = state;
+    target.real = (any_function)do_nothing;
+    if (!reached && mode & MODE_TIMED)
+        record_slowly(thread, target, caller, mode);
+    return result;
+}
+
+word dispatch_fortran(word *arguments, enum function_id id, uintptr_t caller, int variant, const char *symbol)
+{
+    static _Atomic any_function reals[FORTRAN_VARIANTS][FUNCTION_COUNT];
+    if (unlikely(library_state == LIBRARY_ABSENT))
+        start_adapter();
+    if (unlikely(other_collector))
+        return other_collector->fortran(arguments, id, caller, variant, symbol);
+    struct target target = {reals[variant][id], arguments, id, true};
+    if (unlikely(!target.real) && !(target.real = reals[variant][id] = library_find(symbol))) {
+        warn("the program calls %s, which no loaded library defines", symbol);
+        return 0;
+    }
+    struct thread *thread = recording_thread();
+    unsigned mode = filter_modes[id];
+    if (!thread || (mode && site_origin(caller_site(thread, id, caller)) != ORIGIN_PROGRAM))
+        return pass_on(target);
+    /* Some routines, such as those for attributes, never make the C call. */
+    if (mode && !functions[id].family)
+        return record_slowly(thread, target, caller, mode);
+    return go_through_binding(thread, target, caller, mode);
+}

@@ -1,0 +1,141 @@
+#include "collect/mpi/requests.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "collect/format/map.h"
+
+#define SHARDS 16
+#define SEARCH_DEPTH 32 /* from each end of a list; past it, only sends long complete can be confused */
+
+struct entry {
+    struct request request;
+    uint64_t handle, time;
+    const void *variable;
+    struct entry *next, *previous; /* a ring, oldest first */
+};
+
+static struct shard {
+    _Alignas(64) pthread_mutex_t lock;
+    struct map handles;
+    struct entry *spare;
+} shards[SHARDS]; /* a zeroed mutex is a valid one */
+
+ALWAYS_INLINE struct shard *lock_shard(uint64_t handle)
+{
+    struct shard *shard = &shards[(handle * HASH_MULTIPLIER >> 32) % SHARDS];
+    if (unlikely(mpi_is_threaded))
+        pthread_mutex_lock(&shard->lock);
+    return shard;
+}
+
+ALWAYS_INLINE void unlock_shard(struct shard *shard)
+{
+    if (unlikely(mpi_is_threaded))
+        pthread_mutex_unlock(&shard->lock);
+}
+
+ALWAYS_INLINE void add(const struct mpi_call *call, uint64_t handle, const void *variable,
+                       const struct request *request)
+{
+    struct shard *shard = lock_shard(handle);
+    struct entry *entry = shard->spare;
+    if (likely(entry))
+        shard->spare = entry->next;
+    else
+        entry = malloc(sizeof *entry);
+    struct map_entry *slot = likely(entry) ? map_reserve(&shard->handles, handle) : NULL;
+    if (likely(slot)) {
+        *entry = (struct entry){*request, handle, call->base.end, variable, entry, entry};
+        if (slot->value) {
+            entry->next = (struct entry *)slot->value;
+            entry->previous = entry->next->previous;
+            entry->previous->next = entry->next->previous = entry;
+        } else {
+            slot->value = (uint64_t)entry;
+        }
+    }
+    unlock_shard(shard);
+    if (unlikely(!slot)) {
+        free(entry);
+        store_out_of_memory();
+    }
+}
+
+void requests_add(const struct mpi_call *call, uint64_t handle, const void *variable, const struct request *request)
+{
+    add(call, handle, variable, request);
+}
+
+static struct entry *choose(struct entry *oldest, const void *variable, uint64_t before)
+{
+    struct entry *forward = oldest, *backward = oldest->previous;
+    for (int depth = 0; depth < SEARCH_DEPTH; depth++) {
+        if (forward->variable == variable)
+            return forward;
+        if (backward->variable == variable)
+            return backward;
+        if (forward == backward || forward->next == backward)
+            break;
+        forward = forward->next;
+        backward = backward->previous;
+    }
+    /* An older one may have ended in another thread, and a newer one begun since our call did. */
+    struct entry *newest = oldest->previous;
+    while (mpi_is_threaded && newest != oldest && newest->time > before)
+        newest = newest->previous;
+    return mpi_is_threaded ? newest : oldest;
+}
+
+struct request *requests_find(const struct mpi_call *call, uint64_t handle, const void *variable)
+{
+    struct shard *shard = lock_shard(handle);
+    struct entry *entry = (struct entry *)map_get(&shard->handles, handle);
+    if (entry && entry->variable != variable && entry->next != entry)
+        entry = choose(entry, variable, call->base.start);
+    unlock_shard(shard);
+    return entry ? &entry->request : NULL;
+}
+
+void requests_remove(struct request *request)
+{
+    struct entry *entry = (struct entry *)request;
+    struct shard *shard = lock_shard(entry->handle);
+    struct map_entry *slot = map_probe(&shard->handles, entry->handle);
+    entry->previous->next = entry->next;
+    entry->next->previous = entry->previous;
+    if (entry->next == entry)
+        map_erase(&shard->handles, slot);
+    else if (slot->value == (uint64_t)entry)
+        slot->value = (uint64_t)entry->next;
+    entry->next = shard->spare;
+    shard->spare = entry;
+    unlock_shard(shard);
+}
+
+void requests_commit_operation(struct mpi_call *call, unsigned flags, struct members *peers)
+{
+    struct trace_signature *signature = &call->base.signature;
+    if (unlikely(call->result != MPI_SUCCESS)) {
+        call_commit_plain(call);
+        return;
+    }
+    if (call_has(call, ROLE_REQUEST)) {
+        /* One without meaning is kept too, lest its handle be taken for that of a send. */
+        bool tracked = signature->kind != KIND_CALL && signature->kind <= KIND_NEIGHBOURS;
+        struct request request = {*signature, .flags = flags, .peers = members_share(peers)};
+        if (flags & REQUEST_PERSISTENT || call->function->options & OPTION_PERSISTENT) {
+            request.flags |= REQUEST_PERSISTENT;
+            call_make_plain(call);
+        } else if (tracked) {
+            request_activate(&request, call);
+            signature->flags |= RECORD_REQUEST;
+        }
+        const MPI_Request *variable = ARGUMENT(call, MPI_Request *, ROLE_REQUEST);
+        add(call, KEY(*variable), variable, &request);
+    }
+    if (unlikely(signature->kind == KIND_CALL))
+        call_commit_plain(call);
+    else
+        call_commit(call);
+}
