@@ -1,12 +1,12 @@
 # The format, once for each build of HDF5.
-set(plain_format chunk error journal_source live_reader map names reader schema source summary totals)
+set(plain_format chunk error journal_source live_reader map matched names reader schema source summary totals)
 list(TRANSFORM plain_format REPLACE ".+" "format/\\0.c")
 peat_library(format_plain ${plain_format})
 target_link_libraries(format_plain PUBLIC PkgConfig::ISAL PkgConfig::DEFLATE)
 
 function(peat_format target hdf5)
-    peat_library(${target} format/hdf5_source.c format/hdf5_support.c format/rank_writer.c
-                 $<TARGET_OBJECTS:format_plain>)
+    peat_library(${target} format/hdf5_source.c format/hdf5_support.c format/matched_reader.c
+                 format/matched_writer.c format/rank_writer.c $<TARGET_OBJECTS:format_plain>)
     target_link_libraries(${target} PUBLIC ${hdf5} PkgConfig::ISAL PkgConfig::DEFLATE)
 endfunction()
 peat_format(format PEAT::hdf5)

@@ -9,8 +9,6 @@
 #include "collect/format/hdf5_support.h"
 #include "collect/format/source.h"
 
-#define MAX_COMPRESSION 1100 /* deflate cannot pass 1032 to 1, so a larger table is a false one */
-
 struct table_reader {
     hid_t dataset;
     uint64_t count, done;
@@ -59,7 +57,7 @@ static bool hdf5_count(struct source *source, enum trace_table table, uint64_t *
         hsize_t count = 0;
         bool good = H5Sget_simple_extent_ndims(space) == 1 && H5Sget_simple_extent_dims(space, &count, NULL) == 1;
         H5Sclose(space);
-        if (!good || count / MAX_COMPRESSION > source->bytes / schema->row_size)
+        if (!good || count / HDF5_MAX_COMPRESSION > source->bytes / schema->row_size)
             return format_fail(error, "%s: the table '%s' is damaged", file->path, schema->name);
         reader->count = count;
         choose_chunks(reader, table);
@@ -90,14 +88,9 @@ static bool read_filtered(struct table_reader *reader, enum trace_table table)
 {
     hsize_t first = reader->done, left = reader->count - first;
     hsize_t count = left < reader->chunk_rows ? left : reader->chunk_rows;
-    hid_t stored = H5Dget_space(reader->dataset), memory = H5Screate_simple(1, &count, NULL);
     /* HDF5 leaves alone the fields that the file lacks. */
     memset(reader->chunk, 0, count * trace_schemas[table].row_size);
-    bool good = H5Sselect_hyperslab(stored, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
-                H5Dread(reader->dataset, hdf5_row_type(table), memory, stored, H5P_DEFAULT, reader->chunk) >= 0;
-    H5Sclose(memory);
-    H5Sclose(stored);
-    return good;
+    return hdf5_read_rows(reader->dataset, hdf5_row_type(table), first, count, reader->chunk);
 }
 
 static bool hdf5_read(struct source *source, enum trace_table table, void *rows, size_t count,

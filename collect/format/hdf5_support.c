@@ -80,6 +80,16 @@ hid_t hdf5_row_type(enum trace_table table)
     return types[table];
 }
 
+bool hdf5_read_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *rows)
+{
+    hid_t stored = H5Dget_space(dataset), memory = H5Screate_simple(1, &count, NULL);
+    bool good = H5Sselect_hyperslab(stored, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
+                H5Dread(dataset, type, memory, stored, H5P_DEFAULT, rows) >= 0;
+    H5Sclose(memory);
+    H5Sclose(stored);
+    return good;
+}
+
 bool hdf5_write_attribute(hid_t object, const char *name, enum value_type type, size_t size, const void *value)
 {
     hid_t stored = hdf5_value_type(type, size ? size : 1), space = H5Screate(H5S_SCALAR);

@@ -6,6 +6,8 @@
 #include "collect/format/error.h"
 #include "collect/format/schema.h"
 
+#define HDF5_MAX_COMPRESSION 1100 /* deflate cannot pass 1032 to 1, so a larger table is a false one */
+
 /* Call before any other use of HDF5. */
 void hdf5_start(void);
 
@@ -17,6 +19,8 @@ hid_t hdf5_value_type(enum value_type type, size_t size);
 
 /* The compound type of a table's rows. It stays open for the life of the process. */
 hid_t hdf5_row_type(enum trace_table table);
+
+bool hdf5_read_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *rows);
 
 bool hdf5_write_attribute(hid_t object, const char *name, enum value_type type, size_t size, const void *value);
 

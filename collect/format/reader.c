@@ -3,23 +3,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_THREADS (1U << 26)
+#include "collect/format/map.h"
+
 #define MAX_BYTES (INT64_C(1) << 55)
 
 struct thread_ring {
     struct trace_signature *ring; /* grows to SIGNATURE_RING, so that short-lived threads cost little */
     uint64_t count;
     uint32_t capacity;
-    uint32_t number; /* the reader's, plus 1 */
 };
 
 struct reader {
     struct rank_reader public;
     struct source *source;
     void *tables[TABLE_COUNT];
-    uint64_t blocks_left;
-    struct thread_ring *threads; /* by stored number */
-    size_t thread_capacity;
+    size_t blocks_done;
+    struct map numbers; /* of the threads, from the stored ones, plus 1 */
+    struct thread_ring *threads;
     struct trace_record records[BLOCK_RECORDS];
 };
 
@@ -57,25 +57,18 @@ static enum trace_table find_false_reference(const struct rank_reader *reader)
     return counts[TABLE_TOTAL] > counts[TABLE_FUNCTION] ? TABLE_TOTAL : TABLE_COUNT;
 }
 
-static struct thread_ring *find_thread(struct reader *reader, uint32_t stored)
+static bool number_threads(struct reader *reader)
 {
-    if (stored >= MAX_THREADS)
-        return NULL;
-    if (stored >= reader->thread_capacity) {
-        size_t capacity = 2 * (size_t)stored + 1;
-        struct thread_ring *threads = calloc(capacity, sizeof *threads);
-        if (!threads)
-            return NULL;
-        if (reader->threads)
-            memcpy(threads, reader->threads, reader->thread_capacity * sizeof *threads);
-        free(reader->threads);
-        reader->threads = threads;
-        reader->thread_capacity = capacity;
+    const struct trace_block *blocks = reader->tables[TABLE_BLOCK];
+    for (size_t i = 0; i <= reader->public.counts[TABLE_BLOCK]; i++) {
+        struct map_entry *entry = map_reserve(&reader->numbers, i ? blocks[i - 1].thread : reader->public.header.main_thread);
+        if (!entry)
+            return false;
+        if (!entry->value)
+            entry->value = ++reader->public.thread_count;
     }
-    struct thread_ring *thread = &reader->threads[stored];
-    if (!thread->number)
-        thread->number = (uint32_t)++reader->public.thread_count;
-    return thread;
+    reader->threads = calloc(reader->public.thread_count, sizeof *reader->threads);
+    return reader->threads != NULL;
 }
 
 static bool load(struct reader *reader, struct format_error *error)
@@ -86,7 +79,7 @@ static bool load(struct reader *reader, struct format_error *error)
     public->bytes = source->bytes;
     for (int table = TABLE_BLOCK; table < TABLE_COUNT; table++) {
         uint64_t count;
-        if (table > TABLE_RECORD) {
+        if (table != TABLE_SIGNATURE && table != TABLE_RECORD) {
             if (!source_read_table(source, table, &reader->tables[table], &public->counts[table], error))
                 return false;
         } else if (source->count(source, table, &count, error)) {
@@ -95,7 +88,6 @@ static bool load(struct reader *reader, struct format_error *error)
             return false;
         }
     }
-    reader->blocks_left = public->counts[TABLE_BLOCK];
     public->settings = reader->tables[TABLE_SETTING];
     public->anchors = reader->tables[TABLE_ANCHOR];
     public->modules = reader->tables[TABLE_MODULE];
@@ -108,8 +100,8 @@ static bool load(struct reader *reader, struct format_error *error)
     enum trace_table damaged = find_false_reference(public);
     if (public->counts[TABLE_RECORD] != public->header.record_count)
         damaged = TABLE_RECORD;
-    if (!find_thread(reader, public->header.main_thread))
-        damaged = TABLE_HEADER;
+    if (!number_threads(reader))
+        return format_fail(error, "%s: no memory to read it", public->path);
     return damaged == TABLE_COUNT ||
            format_fail(error, "%s: the table '%s' is damaged", public->path, trace_schemas[damaged].name);
 }
@@ -136,9 +128,10 @@ void rank_reader_close(struct rank_reader *public)
         reader->source->close(reader->source);
     for (int table = 0; table < TABLE_COUNT; table++)
         free(reader->tables[table]);
-    for (size_t i = 0; i < reader->thread_capacity; i++)
+    for (size_t i = 0; reader->threads && i < public->thread_count; i++)
         free(reader->threads[i].ring);
     free(reader->threads);
+    map_clear(&reader->numbers);
     free(reader);
 }
 
@@ -153,7 +146,7 @@ const char *rank_reader_setting(const struct rank_reader *reader, const char *na
 uint32_t rank_reader_thread(const struct rank_reader *public, uint32_t stored)
 {
     const struct reader *reader = (const struct reader *)public;
-    return stored < reader->thread_capacity ? reader->threads[stored].number - 1 : TRACE_NONE;
+    return (uint32_t)map_get(&reader->numbers, stored) - 1;
 }
 
 static bool signature_is_valid(const struct rank_reader *reader, const struct trace_signature *signature)
@@ -197,11 +190,10 @@ static bool read_signatures(struct reader *reader, struct thread_ring *thread, u
 static bool read_block(struct reader *reader, struct record_block *block, struct format_error *error)
 {
     struct source *source = reader->source;
-    struct trace_block row;
-    if (!source->read(source, TABLE_BLOCK, &row, 1, error))
-        return false;
-    struct thread_ring *thread = find_thread(reader, row.thread);
-    if (!thread || row.records > BLOCK_RECORDS || row.signatures > SIGNATURE_WINDOW)
+    struct trace_block row = ((const struct trace_block *)reader->tables[TABLE_BLOCK])[reader->blocks_done++];
+    uint32_t number = rank_reader_thread(&reader->public, row.thread);
+    struct thread_ring *thread = &reader->threads[number];
+    if (row.records > BLOCK_RECORDS || row.signatures > SIGNATURE_WINDOW)
         return format_fail(error, "%s: the table 'blocks' is damaged", reader->public.path);
     if (!read_signatures(reader, thread, row.signatures, error) ||
         !source->read(source, TABLE_RECORD, reader->records, row.records, error))
@@ -212,7 +204,7 @@ static bool read_block(struct reader *reader, struct record_block *block, struct
         unknown |= latest - reader->records[i].signature >= known;
     if (unknown)
         return format_fail(error, "%s: the table 'records' is damaged", reader->public.path);
-    *block = (struct record_block){thread->number - 1, thread->ring, reader->records,
+    *block = (struct record_block){number, thread->ring, reader->records,
                                    reader->records + row.records, row.clock};
     return true;
 }
@@ -220,8 +212,7 @@ static bool read_block(struct reader *reader, struct record_block *block, struct
 int rank_reader_next(struct rank_reader *public, struct record_block *block, struct format_error *error)
 {
     struct reader *reader = (struct reader *)public;
-    if (reader->blocks_left == 0)
+    if (reader->blocks_done == public->counts[TABLE_BLOCK])
         return 0;
-    reader->blocks_left--;
     return read_block(reader, block, error) ? 1 : -1;
 }

@@ -18,7 +18,7 @@ struct rank_reader {
     const struct trace_name *names;
     const struct trace_neighbour *neighbours;
     const struct trace_total *totals;
-    size_t thread_count; /* met so far */
+    size_t thread_count;
 };
 
 /* One thread's next records. Valid until the next call of the reader. */

@@ -66,6 +66,7 @@ enum record_flag {
     RECORD_PROBED = 1 << 10,     /* of a receive: matched by a probe, so peer and tag are final */
     RECORD_FOREIGN = 1 << 11,    /* `link` is the number of a request of thread `comm` */
     RECORD_ARRIVED = 1 << 12,    /* of a completion: it has a receive's status */
+    RECORD_AT_ONCE = 1 << 13,    /* of a send with a request: it was complete when its call returned */
 };
 
 enum header_flag {

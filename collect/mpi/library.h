@@ -41,7 +41,8 @@ ALWAYS_INLINE any_function library_function(enum function_id id, bool pmpi)
 /* Its predefined handles are the addresses of variables. */
 // clang-format off
 #define PREDEFINED(F) F(ompi_mpi_comm_world) F(ompi_mpi_comm_self) F(ompi_mpi_comm_null) F(ompi_request_null) \
-    F(ompi_mpi_datatype_null) F(ompi_message_no_proc) F(ompi_mpi_op_no_op) F(ompi_mpi_group_null)
+    F(ompi_mpi_datatype_null) F(ompi_message_no_proc) F(ompi_mpi_op_no_op) F(ompi_mpi_group_null) \
+    F(ompi_request_empty)
 #define PREDEFINED_FIELD(name) void *name;
 extern struct predefined { PREDEFINED(PREDEFINED_FIELD) } predefined;
 // clang-format on
@@ -58,6 +59,12 @@ static inline bool status_is_cancelled(const MPI_Status *status)
 {
     return status->_cancelled;
 }
+
+/* All sends that complete at once share a handle. */
+static inline bool request_is_shared(MPI_Request request)
+{
+    return request == predefined.ompi_request_empty;
+}
 #else
 #define FLAVOUR "mpich"
 
@@ -69,6 +76,11 @@ static inline int64_t status_bytes(const MPI_Status *status)
 static inline bool status_is_cancelled(const MPI_Status *status)
 {
     return status->count_hi_and_cancelled & 1;
+}
+
+static inline bool request_is_shared(MPI_Request request)
+{
+    return (uint32_t)request >> 30 == 1; /* HANDLE_KIND_BUILTIN */
 }
 #endif
 

@@ -121,6 +121,7 @@ void requests_commit_operation(struct mpi_call *call, unsigned flags, struct mem
         return;
     }
     if (call_has(call, ROLE_REQUEST)) {
+        const MPI_Request *variable = ARGUMENT(call, MPI_Request *, ROLE_REQUEST);
         /* One without meaning is kept too, lest its handle be taken for that of a send. */
         bool tracked = signature->kind != KIND_CALL && signature->kind <= KIND_NEIGHBOURS;
         struct request request = {*signature, .flags = flags, .peers = members_share(peers)};
@@ -129,9 +130,8 @@ void requests_commit_operation(struct mpi_call *call, unsigned flags, struct mem
             call_make_plain(call);
         } else if (tracked) {
             request_activate(&request, call);
-            signature->flags |= RECORD_REQUEST;
+            signature->flags |= RECORD_REQUEST | (request_is_shared(*variable) ? RECORD_AT_ONCE : 0);
         }
-        const MPI_Request *variable = ARGUMENT(call, MPI_Request *, ROLE_REQUEST);
         add(call, KEY(*variable), variable, &request);
     }
     if (unlikely(signature->kind == KIND_CALL))
