@@ -74,7 +74,8 @@ void clock_start(void)
         last = clock_anchor();
     while (last.steady - first.steady < RATE_SAMPLE_NS && last.ticks - first.ticks < 100 * RATE_SAMPLE_NS);
     if (last.steady > first.steady)
-        clock_ticks_per_microsecond = (last.ticks - first.ticks) * 1000 / (uint64_t)(last.steady - first.steady);
+        clock_ticks_per_microsecond =
+            (last.ticks - first.ticks) * 1000 / (uint64_t)(last.steady - first.steady);
 }
 
 /* Of a few tries, the one least disturbed. The ticks and the steady clock are read on both sides of the
@@ -90,7 +91,8 @@ struct trace_anchor clock_anchor(void)
         uint64_t width = clock_now() - before;
         if (width <= narrowest) {
             narrowest = width;
-            best = (struct trace_anchor){clock_uses_counter ? before + width / 2 : (uint64_t)steady, steady, wall};
+            best = (struct trace_anchor){clock_uses_counter ? before + width / 2 : (uint64_t)steady, steady,
+                                         wall};
         }
     }
     return best;

@@ -35,7 +35,8 @@ bool installed_path(char *path, size_t size, const char *relative)
     char given[2 * PATH_MAX], real[PATH_MAX];
     if (!dladdr((void *)installed_path, &library))
         return false;
-    snprintf(given, sizeof given, "%s/%s", library.dli_fname[0] == '/' ? "" : launch_folder(), library.dli_fname);
+    snprintf(given, sizeof given, "%s/%s", library.dli_fname[0] == '/' ? "" : launch_folder(),
+             library.dli_fname);
     if (!realpath(given, real))
         return false;
     return snprintf(path, size, "%.*s/../%s", (int)(strrchr(real, '/') - real), real, relative) < (int)size;
@@ -115,7 +116,10 @@ bool finish_convert(const struct store_paths *paths)
     /* The same words on every rank, so that a node says them once. */
     const char *cause = strrchr(message, ':');
     warn("%s: %s. The journals there hold the whole trace, and every tool reads them.",
-         cause ? paths->folder : program, cause ? cause + 2 : writer.failure ? strerror(writer.failure) : "it failed");
+         cause ? paths->folder : program,
+         cause            ? cause + 2
+         : writer.failure ? strerror(writer.failure)
+                          : "it failed");
     return false;
 }
 
@@ -146,6 +150,6 @@ void finish_announce(const struct store_paths *paths, int size)
         say("the trace of %d rank%s is in %s.*.h5; next, in parallel with pmat or alone: mat%s", size,
             size == 1 ? "" : "s", paths->stem, options);
     else
-        say("the statistics of %d rank%s are in %s.summary.csv; for a report: mat%s", size, size == 1 ? "" : "s",
-            paths->stem, options);
+        say("the statistics of %d rank%s are in %s.summary.csv; for a report: mat%s", size,
+            size == 1 ? "" : "s", paths->stem, options);
 }

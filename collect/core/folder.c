@@ -35,10 +35,17 @@ int folder_make(char *absolute, size_t size, const char *path)
 /* On these, a dirty mapping costs network traffic and locks, or is lost with the node. */
 static bool is_on_network(const char *folder)
 {
-    static const uint32_t types[] = {
-        0x6969 /* NFS */,       0x0bd00bd0 /* Lustre */, 0x47504653 /* GPFS */, 0x19830326 /* BeeGFS */,
-        0xaad7aaea /* PanFS */, 0x00c36400 /* Ceph */,   0x65735546 /* FUSE */, 0xff534d42 /* CIFS */,
-        0xfe534d42 /* SMB2 */,  0x18031977 /* Weka */,   0x3e3f /* DVS */};
+    static const uint32_t types[] = {0x6969 /* NFS */,
+                                     0x0bd00bd0 /* Lustre */,
+                                     0x47504653 /* GPFS */,
+                                     0x19830326 /* BeeGFS */,
+                                     0xaad7aaea /* PanFS */,
+                                     0x00c36400 /* Ceph */,
+                                     0x65735546 /* FUSE */,
+                                     0xff534d42 /* CIFS */,
+                                     0xfe534d42 /* SMB2 */,
+                                     0x18031977 /* Weka */,
+                                     0x3e3f /* DVS */};
     struct statfs status;
     if (statfs(folder, &status) != 0)
         return false;
@@ -54,8 +61,8 @@ const char *folder_for_mappings(const char *trace_folder)
     if (settings[SET_TMP_DIR].given) {
         folder_make(chosen, sizeof chosen, settings[SET_TMP_DIR].text); /* a failure shows on opening */
         struct stat own, other;
-        bool same = stat(chosen, &own) == 0 && stat(trace_folder, &other) == 0 && own.st_dev == other.st_dev &&
-                    own.st_ino == other.st_ino;
+        bool same = stat(chosen, &own) == 0 && stat(trace_folder, &other) == 0 &&
+                    own.st_dev == other.st_dev && own.st_ino == other.st_ino;
         return same ? NULL : chosen;
     }
     if (!is_on_network(trace_folder))

@@ -10,7 +10,8 @@ static void push(struct thread *thread, uint64_t key, uint32_t site, uint64_t st
     if (thread->level == thread->open_capacity) {
         int saved = errno;
         uint32_t capacity = 2 * thread->open_capacity + 16;
-        struct open_event *open = capacity < MAX_DEPTH ? realloc(thread->open, capacity * sizeof *open) : NULL;
+        struct open_event *open =
+            capacity < MAX_DEPTH ? realloc(thread->open, capacity * sizeof *open) : NULL;
         errno = saved;
         if (!open)
             return; /* its end will find nothing to close */

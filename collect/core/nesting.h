@@ -6,7 +6,7 @@
 
 struct open_event {
     uint64_t start;
-    uint64_t key; /* by which a region's end finds it; 0 for a call */
+    uint64_t key;  /* by which a region's end finds it; 0 for a call */
     uint32_t site; /* TRACE_NONE if it is not recorded */
 };
 

@@ -66,7 +66,8 @@ static void start_once(void)
     settings_load(report_setting);
     clock_start();
     store_start();
-    if (pthread_key_create(&exit_key, on_thread_exit) != 0 || pthread_atfork(NULL, NULL, on_fork_in_child) != 0)
+    if (pthread_key_create(&exit_key, on_thread_exit) != 0 ||
+        pthread_atfork(NULL, NULL, on_fork_in_child) != 0)
         store_out_of_memory();
     counters_start();
 }
@@ -131,7 +132,8 @@ void recorder_append_long(struct thread *thread, uint64_t gap, uint64_t duration
     struct trace_signature signature = signature_of(KIND_LONG, TRACE_NONE, RECORD_PART);
     struct live_slot *live = thread->slot.live;
     uint32_t number = recorder_intern(thread, &signature);
-    live->records[live->record_count] = (struct trace_record){(uint32_t)(gap >> 32), (uint32_t)(duration >> 32), number};
+    live->records[live->record_count] =
+        (struct trace_record){(uint32_t)(gap >> 32), (uint32_t)(duration >> 32), number};
     __atomic_store_n(&live->record_count, live->record_count + 1, __ATOMIC_RELEASE);
 }
 
@@ -190,8 +192,8 @@ static bool extend_polls(struct thread *thread, const struct call *call)
 {
     struct live_slot *live = thread->slot.live;
     if (thread->polls_end != live->record_count || !thread->polls_end ||
-        call->start - thread->last >= clock_ticks_per_microsecond || (call->end - thread->polls_start) >> 32 ||
-        call->end < call->start)
+        call->start - thread->last >= clock_ticks_per_microsecond ||
+        (call->end - thread->polls_start) >> 32 || call->end < call->start)
         return false;
     uint32_t member = thread->polls_first + 1;
     while (member < thread->polls_end &&

@@ -57,8 +57,8 @@ struct thread {
     uint64_t last; /* when the latest record ended */
     struct call *call;
     uint32_t number, requests;
-    uint32_t level; /* open events */
-    bool attention; /* there is work for the end of this call */
+    uint32_t level;                  /* open events */
+    bool attention;                  /* there is work for the end of this call */
     uint32_t polls_first, polls_end; /* the records of the run of polls, while no other follows them */
     uint64_t polls_start;
     uint64_t flush_start, flush_ticks;
@@ -117,8 +117,11 @@ static inline const struct cached_site *site_cache_put(struct thread *thread, st
 
 ALWAYS_INLINE struct trace_signature signature_of(enum record_kind kind, uint32_t site, unsigned flags)
 {
-    return (struct trace_signature){
-        .site = site, .comm = TRACE_NONE, .peer = PEER_NONE, .kind = (uint16_t)kind, .flags = (uint16_t)flags};
+    return (struct trace_signature){.site = site,
+                                    .comm = TRACE_NONE,
+                                    .peer = PEER_NONE,
+                                    .kind = (uint16_t)kind,
+                                    .flags = (uint16_t)flags};
 }
 
 ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace_signature *signature)
@@ -140,7 +143,8 @@ ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace
         uint32_t age = (uint16_t)(count - 1 - ways[way]);
         uint64_t known[4];
         memcpy(known, &live->ring[ways[way] % SIGNATURE_RING], sizeof known);
-        if (likely(!((known[0] ^ words[0]) | (known[1] ^ words[1]) | (known[2] ^ words[2]) | (known[3] ^ words[3])) &&
+        if (likely(!((known[0] ^ words[0]) | (known[1] ^ words[1]) | (known[2] ^ words[2]) |
+                     (known[3] ^ words[3])) &&
                    age < SIGNATURE_WINDOW))
             return count - 1 - age;
     }
@@ -154,8 +158,8 @@ ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace
 }
 
 /* Appends a record without checking for a full block. Returns the block's records. */
-ALWAYS_INLINE uint32_t recorder_put(struct thread *thread, const struct trace_signature *signature, uint64_t gap,
-                                    uint64_t duration)
+ALWAYS_INLINE uint32_t recorder_put(struct thread *thread, const struct trace_signature *signature,
+                                    uint64_t gap, uint64_t duration)
 {
     if (unlikely((gap | duration) >> 32))
         recorder_append_long(thread, gap, duration);
@@ -166,8 +170,8 @@ ALWAYS_INLINE uint32_t recorder_put(struct thread *thread, const struct trace_si
     return count + 1;
 }
 
-ALWAYS_INLINE void recorder_append(struct thread *thread, const struct trace_signature *signature, uint64_t gap,
-                                   uint64_t duration)
+ALWAYS_INLINE void recorder_append(struct thread *thread, const struct trace_signature *signature,
+                                   uint64_t gap, uint64_t duration)
 {
     if (unlikely(recorder_put(thread, signature, gap, duration) >= thread->record_limit))
         recorder_flush(thread);

@@ -16,9 +16,11 @@ uint64_t region_key(const char *name, size_t length)
 }
 
 /* A region is a name, or the address of a function's code if the name is null. */
-static void open_region(struct thread *thread, uint64_t key, const char *name, size_t length, uintptr_t caller)
+static void open_region(struct thread *thread, uint64_t key, const char *name, size_t length,
+                        uintptr_t caller)
 {
-    if (!regions_are_recorded || (!store_is_open() && (settings[SET_PCONTROL].number || store_early_is_full()))) {
+    if (!regions_are_recorded ||
+        (!store_is_open() && (settings[SET_PCONTROL].number || store_early_is_full()))) {
         nesting_open_region(thread, key, TRACE_NONE);
         return;
     }
@@ -27,9 +29,11 @@ static void open_region(struct thread *thread, uint64_t key, const char *name, s
     if (unlikely(!cached)) {
         int saved = errno;
         char text[sizeof((struct trace_function *)0)->name];
-        snprintf(text, sizeof text, "%.*s", (int)(length < sizeof text ? length : sizeof text), name ? name : "");
+        snprintf(text, sizeof text, "%.*s", (int)(length < sizeof text ? length : sizeof text),
+                 name ? name : "");
         uint32_t function = name ? sites_function(text, LAYER_USER) : sites_function_at(key);
-        cached = site_cache_put(thread, (struct cached_site){site_key, sites_define(function, &caller, 1), function});
+        cached = site_cache_put(thread,
+                                (struct cached_site){site_key, sites_define(function, &caller, 1), function});
         errno = saved;
     }
     nesting_open_region(thread, key, cached->site);
@@ -76,7 +80,8 @@ EXPORTED void tractor_region_hook(const char *name, size_t length, const void *c
 typedef void function_hook(void *code, void *caller);
 
 /* Instrumented functions count from MPI_Init: a process that never calls it is left alone. */
-static void change_function(function_hook *_Atomic *next, const char *hook, void *code, void *caller, bool begins)
+static void change_function(function_hook *_Atomic *next, const char *hook, void *code, void *caller,
+                            bool begins)
 {
     if (likely(store_is_open()))
         change_region((uintptr_t)code, NULL, 0, begins ? (uintptr_t)caller : 0);

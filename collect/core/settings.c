@@ -91,7 +91,8 @@ static bool parse_number(const char *text, int64_t most, int64_t *number, struct
     errno = 0;
     int64_t value = strtoll(text, &end, 10);
     if (*end || errno || value < 0 || value > most)
-        return format_fail(error, "'%s' is not a whole number in range; the nearest valid value is %" PRId64, text,
+        return format_fail(error, "'%s' is not a whole number in range; the nearest valid value is %" PRId64,
+                           text,
                            value < 0      ? 0
                            : value > most ? most
                                           : value);
@@ -161,8 +162,8 @@ static void load_variable(const char *variable, void (*report)(const char *probl
     if (value.text && setting_parse(setting, value.text, &value.number, &error)) {
         settings[setting] = value;
     } else if (value.text) {
-        snprintf(problem, sizeof problem, SETTING_PREFIX "%s is ignored: %s", setting_descriptions[setting].name,
-                 error.text);
+        snprintf(problem, sizeof problem, SETTING_PREFIX "%s is ignored: %s",
+                 setting_descriptions[setting].name, error.text);
         report(problem);
         free((char *)value.text);
     }

@@ -9,7 +9,16 @@
 #define MAX_RETURN_LEVELS 128
 #define LIST_SEPARATORS " \t\r\n,;"
 
-enum setting_type { TYPE_SWITCH, TYPE_NUMBER, TYPE_NAME, TYPE_PATH, TYPE_FUNCTIONS, TYPE_LEVELS, TYPE_SIZES, TYPE_LIST };
+enum setting_type {
+    TYPE_SWITCH,
+    TYPE_NUMBER,
+    TYPE_NAME,
+    TYPE_PATH,
+    TYPE_FUNCTIONS,
+    TYPE_LEVELS,
+    TYPE_SIZES,
+    TYPE_LIST
+};
 
 // clang-format off
 /* name, type, default, largest number, effect */

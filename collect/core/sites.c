@@ -41,8 +41,8 @@ static int visit_module(struct dl_phdr_info *loaded, size_t size, void *data)
     struct loaded_module *module = data;
     const ElfW(Phdr) *end = loaded->dlpi_phdr + loaded->dlpi_phnum;
     for (const ElfW(Phdr) *segment = loaded->dlpi_phdr; segment < end; segment++)
-        module->found |=
-            segment->p_type == PT_LOAD && module->address - loaded->dlpi_addr - segment->p_vaddr < segment->p_memsz;
+        module->found |= segment->p_type == PT_LOAD &&
+                         module->address - loaded->dlpi_addr - segment->p_vaddr < segment->p_memsz;
     if (!module->found)
         return 0;
     module->base = loaded->dlpi_addr;
@@ -139,7 +139,8 @@ uint32_t sites_function(const char *name, enum trace_layer layer)
 {
     struct trace_function row = {.layer = layer};
     snprintf(row.name, sizeof row.name, "%s", name);
-    return define_function(hash_text(hash_mix(TABLE_FUNCTION, layer), row.name), &row, &(struct loaded_module){0});
+    return define_function(hash_text(hash_mix(TABLE_FUNCTION, layer), row.name), &row,
+                           &(struct loaded_module){0});
 }
 
 uint32_t sites_function_at(uintptr_t code)
@@ -155,7 +156,8 @@ uint32_t sites_function_at(uintptr_t code)
     if (dladdr((void *)code, &symbol) && symbol.dli_sname && (uintptr_t)symbol.dli_saddr == code)
         snprintf(row.name, sizeof row.name, "%s", symbol.dli_sname);
     else
-        snprintf(row.name, sizeof row.name, "%s+0x%llx", basename(symbol.dli_fname), (unsigned long long)row.offset);
+        snprintf(row.name, sizeof row.name, "%s+0x%llx", basename(symbol.dli_fname),
+                 (unsigned long long)row.offset);
     return define_function(key, &row, &module);
 }
 
@@ -169,7 +171,8 @@ static uint32_t define_frame(uintptr_t address, uint32_t caller, uint32_t functi
     store_lock();
     number = lookup(key);
     if (number == TRACE_NONE) {
-        struct trace_site row = {module.found ? address - module.base : 0, module_row(&module), caller, function, 0};
+        struct trace_site row = {module.found ? address - module.base : 0, module_row(&module), caller,
+                                 function, 0};
         number = define(key, TABLE_SITE, &row);
     }
     store_unlock();

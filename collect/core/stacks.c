@@ -45,7 +45,8 @@ uint32_t stacks_site(struct thread *thread, const struct cached_site *plain, uin
         const struct cached_site *cached = site_cache_find(thread, key);
         if (!cached)
             cached = site_cache_put(
-                thread, (struct cached_site){key, sites_define(function, frames + first, (size_t)count), function});
+                thread,
+                (struct cached_site){key, sites_define(function, frames + first, (size_t)count), function});
         site = cached->site;
     }
     errno = saved;

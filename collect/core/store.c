@@ -228,8 +228,8 @@ static void take_anchor(void)
 
 static void *map_memory(void *address, size_t size)
 {
-    void *memory =
-        mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0), -1, 0);
+    void *memory = mmap(address, size, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0), -1, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
@@ -238,8 +238,8 @@ static void *map_memory(void *address, size_t size)
 static int move_to_file(void *memory, size_t size, size_t place)
 {
     int failure = write_at(store.live, &(struct iovec){memory, size}, 1, place);
-    if (!failure &&
-        mmap(memory, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, store.live, (off_t)place) == MAP_FAILED)
+    if (!failure && mmap(memory, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, store.live,
+                         (off_t)place) == MAP_FAILED)
         failure = errno;
     return failure;
 }
@@ -341,7 +341,8 @@ void store_slot_flush(struct store_slot *slot, uint64_t next_clock)
         /* A statistics-only run needs just a rate, so its anchors thin out and its journal stays small. */
         uint64_t since = clock_now() - store.last_anchor.ticks;
         if (since > ANCHOR_PERIOD_US * clock_ticks_per_microsecond &&
-            (!(store.header.flags & HEADER_TOTALS_ONLY) || since > store.last_anchor.ticks - store.header.first_ticks))
+            (!(store.header.flags & HEADER_TOTALS_ONLY) ||
+             since > store.last_anchor.ticks - store.header.first_ticks))
             take_anchor();
     } else {
         store_slot_forget(slot);

@@ -14,8 +14,8 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "shuffling works on little-endian words");
 
-#define STRIP 512        /* rows that are transposed together, within the first-level cache */
-#define OWN_TABLE 4096   /* a plane at least this long gets a Huffman table of its own */
+#define STRIP 512      /* rows that are transposed together, within the first-level cache */
+#define OWN_TABLE 4096 /* a plane at least this long gets a Huffman table of its own */
 
 struct chunk_codec {
     struct libdeflate_decompressor *decompressor;
@@ -48,7 +48,8 @@ void *chunk_codec_packed(struct chunk_codec *codec)
 }
 
 /* Plane k holds byte k of every row. Going by 32-bit words lets the compiler vectorise the byte moves. */
-VECTORISED static void shuffle(uint8_t *restrict planes, const uint8_t *restrict rows, size_t count, size_t size)
+VECTORISED static void shuffle(uint8_t *restrict planes, const uint8_t *restrict rows, size_t count,
+                               size_t size)
 {
     uint32_t words[STRIP];
     for (size_t first = 0; first < count; first += STRIP) {

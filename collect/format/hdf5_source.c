@@ -44,7 +44,8 @@ static void choose_chunks(struct table_reader *reader, enum trace_table table)
     H5Pclose(creation);
 }
 
-static bool hdf5_count(struct source *source, enum trace_table table, uint64_t *rows, struct format_error *error)
+static bool hdf5_count(struct source *source, enum trace_table table, uint64_t *rows,
+                       struct format_error *error)
 {
     struct hdf5_source *file = (struct hdf5_source *)source;
     struct table_reader *reader = &file->tables[table];
@@ -55,7 +56,8 @@ static bool hdf5_count(struct source *source, enum trace_table table, uint64_t *
         reader->dataset = H5Dopen2(file->file, schema->name, H5P_DEFAULT);
         hid_t space = H5Dget_space(reader->dataset);
         hsize_t count = 0;
-        bool good = H5Sget_simple_extent_ndims(space) == 1 && H5Sget_simple_extent_dims(space, &count, NULL) == 1;
+        bool good =
+            H5Sget_simple_extent_ndims(space) == 1 && H5Sget_simple_extent_dims(space, &count, NULL) == 1;
         H5Sclose(space);
         if (!good || count / HDF5_MAX_COMPRESSION > source->bytes / schema->row_size)
             return format_fail(error, "%s: the table '%s' is damaged", file->path, schema->name);
@@ -72,7 +74,8 @@ static bool read_directly(struct hdf5_source *file, struct table_reader *reader,
     uint32_t skipped_filters = 0;
     if (!file->codec)
         file->codec = chunk_codec_new();
-    if (!file->codec || H5Dget_chunk_storage_size(reader->dataset, &first, &size) < 0 || size > CHUNK_PACKED_BYTES)
+    if (!file->codec || H5Dget_chunk_storage_size(reader->dataset, &first, &size) < 0 ||
+        size > CHUNK_PACKED_BYTES)
         return false;
     void *packed = chunk_codec_packed(file->codec);
 #if H5_VERSION_GE(2, 0, 0)
@@ -106,7 +109,8 @@ static bool hdf5_read(struct source *source, enum trace_table table, void *rows,
         return format_fail(error, "%s: %s", file->path, strerror(errno));
     for (char *next = rows; count;) {
         size_t offset = reader->done % reader->chunk_rows;
-        if (offset == 0 && !(reader->direct && read_directly(file, reader, size)) && !read_filtered(reader, table))
+        if (offset == 0 && !(reader->direct && read_directly(file, reader, size)) &&
+            !read_filtered(reader, table))
             return format_fail(error, "%s: the table '%s' is damaged", file->path, schema->name);
         size_t part = count < reader->chunk_rows - offset ? count : reader->chunk_rows - offset;
         memcpy(next, reader->chunk + offset * size, part * size);
@@ -160,7 +164,8 @@ struct source *hdf5_source_open(const char *path, struct format_error *error)
     file->source = (struct source){.count = hdf5_count, .read = hdf5_read, .close = hdf5_close};
     file->source.bytes = (uint64_t)status.st_size;
     file->path = path;
-    if (S_ISREG(status.st_mode) ? load(file, error) : format_fail(error, "%s: this is not a plain file", path))
+    if (S_ISREG(status.st_mode) ? load(file, error)
+                                : format_fail(error, "%s: this is not a plain file", path))
         return &file->source;
     hdf5_close(&file->source);
     return NULL;

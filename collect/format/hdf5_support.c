@@ -90,7 +90,8 @@ bool hdf5_read_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, voi
     return good;
 }
 
-bool hdf5_write_attribute(hid_t object, const char *name, enum value_type type, size_t size, const void *value)
+bool hdf5_write_attribute(hid_t object, const char *name, enum value_type type, size_t size,
+                          const void *value)
 {
     hid_t stored = hdf5_value_type(type, size ? size : 1), space = H5Screate(H5S_SCALAR);
     hid_t attribute = H5Acreate2(object, name, stored, space, H5P_DEFAULT, H5P_DEFAULT);

@@ -22,8 +22,10 @@ hid_t hdf5_row_type(enum trace_table table);
 
 bool hdf5_read_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, void *rows);
 
-bool hdf5_write_attribute(hid_t object, const char *name, enum value_type type, size_t size, const void *value);
+bool hdf5_write_attribute(hid_t object, const char *name, enum value_type type, size_t size,
+                          const void *value);
 
-/* Sets "PATH: ACTION: CAUSE", with the cause of the first HDF5 call that failed since the last use of this. */
+/* Sets "PATH: ACTION: CAUSE", with the cause of the first HDF5 call that failed since the last use of this.
+ */
 void hdf5_error_set(struct format_error *error, const char *path, const char *action);
 #define hdf5_fail(...) (hdf5_error_set(__VA_ARGS__), false)

@@ -59,7 +59,8 @@ static void entry_add(struct entry *entry, unsigned table, uint64_t rows)
 
 enum entry_state { ENTRY_WHOLE, ENTRY_CUT, ENTRY_DAMAGED };
 
-static enum entry_state entry_read(const struct journal_source *journal, uint64_t position, struct entry *entry)
+static enum entry_state entry_read(const struct journal_source *journal, uint64_t position,
+                                   struct entry *entry)
 {
     struct {
         struct journal_entry head;
@@ -209,7 +210,8 @@ static bool read_settings(struct journal_source *journal, struct format_error *e
     return good;
 }
 
-static bool take_live(struct journal_source *journal, const struct live_copy *live, struct format_error *error)
+static bool take_live(struct journal_source *journal, const struct live_copy *live,
+                      struct format_error *error)
 {
     struct trace_header *header = &journal->source.header;
     header->flags |= ((const struct live_head *)live->data)->flags & HEADER_STOPPED;

@@ -35,7 +35,8 @@ __attribute__((constructor)) static void set_offsets(void)
 }
 // clang-format on
 
-static inline void copy_each(char *to, size_t to_stride, const char *from, size_t from_stride, size_t size, size_t count)
+static inline void copy_each(char *to, size_t to_stride, const char *from, size_t from_stride, size_t size,
+                             size_t count)
 {
 #pragma GCC unroll 8
     for (size_t i = 0; i < count; i++)

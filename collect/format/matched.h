@@ -2,6 +2,8 @@
  * fields is a dataset. The reference in docs/matched-file.md is printed from this. */
 #pragma once
 
+#include "collect/format/matched_layers.h"
+#include "collect/format/matched_view.h"
 #include "collect/format/schema.h"
 
 #define MATCHED_FORMAT_VERSION 1
@@ -111,14 +113,6 @@
     V(int32_t, position, "", "its rank in the communicator") \
     V(int8_t, side, "", "0, or 1 and 2 for the groups of an inter-communicator") \
     V(int8_t, pattern, "", "0 barrier, 1 all to all, 2 from the root, 3 to the root, 4 scan, 5 neighbours")
-
-#define TRANSFER_COLUMNS(V, R, T) \
-    V(int64_t, instance, "", "the collective") \
-    R(int32_t, sender, RANK, "world rank") \
-    R(int32_t, receiver, RANK, "world rank") \
-    V(int64_t, bytes, "B", "what arrived") \
-    V(int64_t, start, "ns", "from the start of the run") \
-    V(int64_t, end, "ns", "from the start of the run")
 
 #define VOLUME_COLUMNS(V, R, T) \
     R(int32_t, rank, RANK, "world rank") \
@@ -306,7 +300,6 @@
     TABLE(MESSAGE, message, "messages", 0, "a matched message of the application, by send_event") \
     TABLE(UNMATCHED, unmatched, "unmatched", 0, "a send or receive without its other end") \
     TABLE(COLLECTIVE, collective, "collectives", 0, "one rank's part in a collective, by event") \
-    TABLE(TRANSFER, transfer, "transfers", 0, "a message inside a collective") \
     TABLE(ONE_SIDED, one_sided, "one_sided", 0, "a one-sided operation") \
     TABLE(IO, io, "io", 0, "an MPI-IO read or write") \
     TABLE(POLL, poll, "polls", 0, "the failed polls of one site in a folded run") \
@@ -330,7 +323,9 @@
     TABLE(MOST_IMBALANCE, most_imbalance, "most_imbalance", 0, "an operation that its ranks reached far apart; by kind, worst first") \
     TABLE(MATRIX, matrix, "matrix", 0, "a pair of ranks with messages") \
     TABLE(NODE_MATRIX, node_matrix, "node_matrix", 0, "a pair of nodes with messages") \
-    TABLE(FINDING, finding, "findings", 0, "a finding of the report, largest first")
+    TABLE(FINDING, finding, "findings", 0, "a finding of the report, largest first") \
+    LAYER_TABLES(TABLE) \
+    VIEW_TABLES(TABLE)
 
 #define MATCHED_VALUE(type, name, unit, description) type name;
 #define MATCHED_TEXT(name, description) const char *name;
@@ -367,8 +362,11 @@ static inline const void *matched_field(const struct matched_column *column, con
 static inline int64_t matched_integer(const struct matched_column *column, const void *row)
 {
     const void *field = matched_field(column, row);
-    return column->size == 8 ? *(const int64_t *)field : column->size == 4 ? *(const int32_t *)field : *(const int8_t *)field;
+    return column->size == 8   ? *(const int64_t *)field
+           : column->size == 4 ? *(const int32_t *)field
+                               : *(const int8_t *)field;
 }
 
 /* Copies `count` values of 1, 4 or 8 bytes between rows and a column. The strides are in bytes. */
-void matched_copy(void *to, size_t to_stride, const void *from, size_t from_stride, size_t size, size_t count);
+void matched_copy(void *to, size_t to_stride, const void *from, size_t from_stride, size_t size,
+                  size_t count);

@@ -61,7 +61,8 @@ static bool read_attribute(struct reader *reader, const struct matched_column *c
         return true;
     hid_t attribute = H5Aopen(reader->file, column->name, H5P_DEFAULT), space = H5Aget_space(attribute);
     size_t size = value_size(column, H5Aget_type(attribute));
-    hid_t type = column->type == VALUE_TEXT ? H5Aget_type(attribute) : hdf5_value_type(column->type, column->size);
+    hid_t type =
+        column->type == VALUE_TEXT ? H5Aget_type(attribute) : hdf5_value_type(column->type, column->size);
     bool good = size && H5Sget_simple_extent_npoints(space) == 1 &&
                 H5Aread(attribute, type, column->type == VALUE_TEXT ? reader->buffer : field) >= 0;
     if (good && column->type == VALUE_TEXT)
@@ -75,17 +76,19 @@ static bool read_attribute(struct reader *reader, const struct matched_column *c
 static bool damaged(const struct reader *reader, enum matched_table table, size_t column, const char *how,
                     struct format_error *error)
 {
-    return format_fail(error, "%s: the file is damaged: /%s/%s %s", reader->public.path, matched_schemas[table].name,
-                       matched_schemas[table].columns[column].name, how);
+    return format_fail(error, "%s: the file is damaged: /%s/%s %s", reader->public.path,
+                       matched_schemas[table].name, matched_schemas[table].columns[column].name, how);
 }
 
 /* The first column gives the table's length. */
-static bool open_column(struct reader *reader, enum matched_table table, size_t column, struct format_error *error)
+static bool open_column(struct reader *reader, enum matched_table table, size_t column,
+                        struct format_error *error)
 {
     const struct matched_schema *schema = &matched_schemas[table];
     hid_t group = H5Gopen2(reader->file, schema->name, H5P_DEFAULT);
     const char *name = schema->columns[column].name;
-    bool absent = column >= schema->column_count - schema->optional_count && H5Lexists(group, name, H5P_DEFAULT) == 0;
+    bool absent =
+        column >= schema->column_count - schema->optional_count && H5Lexists(group, name, H5P_DEFAULT) == 0;
     hid_t dataset = reader->datasets[table][column] = absent ? 0 : H5Dopen2(group, name, H5P_DEFAULT);
     H5Gclose(group);
     if (dataset <= 0)
@@ -116,16 +119,19 @@ static bool check_ranks(struct reader *reader, struct format_error *error)
     bool good = true;
     for (size_t i = 0; good && i < public->counts[MATCHED_RANK]; i++) {
         const struct matched_rank *rank = &public->ranks[i];
-        good = rank->first_event == events && (uint64_t)rank->event_count < TRACE_NONE && rank->first_message == messages &&
-               (uint64_t)rank->message_count < TRACE_NONE && rank->first_collective == collectives &&
-               (uint64_t)rank->collective_count < TRACE_NONE && rank->threads >= 0;
+        good = rank->first_event == events && (uint64_t)rank->event_count < TRACE_NONE &&
+               rank->first_message == messages && (uint64_t)rank->message_count < TRACE_NONE &&
+               rank->first_collective == collectives && (uint64_t)rank->collective_count < TRACE_NONE &&
+               rank->threads >= 0;
         events += good ? rank->event_count : 0;
         messages += good ? rank->message_count : 0;
         collectives += good ? rank->collective_count : 0;
     }
-    return (good && (size_t)events == public->counts[MATCHED_EVENT] && (size_t)messages == public->counts[MATCHED_MESSAGE] &&
+    return (good && (size_t)events == public->counts[MATCHED_EVENT] &&
+            (size_t)messages == public->counts[MATCHED_MESSAGE] &&
             (size_t)collectives == public->counts[MATCHED_COLLECTIVE]) ||
-           format_fail(error, "%s: the file is damaged: /ranks disagrees with the other tables", public->path);
+           format_fail(error, "%s: the file is damaged: /ranks disagrees with the other tables",
+                       public->path);
 }
 
 static bool load(struct reader *reader, struct format_error *error)
@@ -145,15 +151,19 @@ static bool load(struct reader *reader, struct format_error *error)
     if (reader->file < 0)
         return hdf5_fail(error, public->path, "cannot read it as an HDF5 file");
     if (H5Lexists(reader->file, trace_schemas[TABLE_HEADER].name, H5P_DEFAULT) > 0)
-        return format_fail(error, "%s: this is one rank's file; run mat or pmat to make the matched file", public->path);
+        return format_fail(error, "%s: this is one rank's file; run mat or pmat to make the matched file",
+                           public->path);
     for (size_t i = 0; i < matched_summary_schema.column_count; i++)
         if (!read_attribute(reader, &matched_summary_schema.columns[i]))
-            return format_fail(error, "%s: the attribute %s is damaged", public->path, matched_summary_schema.columns[i].name);
+            return format_fail(error, "%s: the attribute %s is damaged", public->path,
+                               matched_summary_schema.columns[i].name);
     if (public->summary.format_version > MATCHED_FORMAT_VERSION)
-        return format_fail(error, "%s: format version %lld is newer than this release reads (%d); upgrade PEAT",
+        return format_fail(error,
+                           "%s: format version %lld is newer than this release reads (%d); upgrade PEAT",
                            public->path, (long long)public->summary.format_version, MATCHED_FORMAT_VERSION);
     for (int table = 0; public->summary.format_version > 0 && table < MATCHED_TABLES_COUNT; table++)
-        if (H5Lexists(reader->file, matched_schemas[table].name, H5P_DEFAULT) != 0 && !open_column(reader, table, 0, error))
+        if (H5Lexists(reader->file, matched_schemas[table].name, H5P_DEFAULT) != 0 &&
+            !open_column(reader, table, 0, error))
             return false;
     if (public->counts[MATCHED_RANK] == 0 || public->counts[MATCHED_RANK] > TRACE_MAX_RANKS)
         return format_fail(error, "%s: this HDF5 file is not a matched PEAT trace", public->path);
@@ -200,8 +210,8 @@ uint32_t matched_column_bit(enum matched_table table, size_t offset)
     return UINT32_C(1) << column;
 }
 
-static bool read_values(struct reader *reader, hid_t dataset, const struct matched_column *column, size_t size,
-                        hsize_t first, hsize_t count)
+static bool read_values(struct reader *reader, hid_t dataset, const struct matched_column *column,
+                        size_t size, hsize_t first, hsize_t count)
 {
     if (dataset == 0) {
         memset(reader->buffer, column->target == MATCHED_TABLES_COUNT ? 0 : -1, count * size);
@@ -220,7 +230,8 @@ static bool values_are_valid(const struct reader *reader, const struct matched_c
     bool names_row = column->target != MATCHED_TABLES_COUNT;
     if (!names_row && strcmp(column->unit, "ns") != 0)
         return true;
-    uint64_t shift = names_row ? 1 : MAX_TIME, limit = names_row ? reader->public.counts[column->target] : 2 * MAX_TIME;
+    uint64_t shift = names_row ? 1 : MAX_TIME,
+             limit = names_row ? reader->public.counts[column->target] : 2 * MAX_TIME;
     const struct matched_column packed = {.size = column->size};
     bool bad = false;
     for (size_t i = 0; i < count; i++)
@@ -228,8 +239,8 @@ static bool values_are_valid(const struct reader *reader, const struct matched_c
     return !bad;
 }
 
-static bool read_column(struct reader *reader, enum matched_table table, size_t index, size_t first, size_t count,
-                        char *rows, struct format_error *error)
+static bool read_column(struct reader *reader, enum matched_table table, size_t index, size_t first,
+                        size_t count, char *rows, struct format_error *error)
 {
     const struct matched_column *column = &matched_schemas[table].columns[index];
     hid_t dataset = reader->datasets[table][index];
@@ -250,8 +261,8 @@ static bool read_column(struct reader *reader, enum matched_table table, size_t 
     return true;
 }
 
-bool matched_read(struct matched_reader *public, enum matched_table table, uint32_t columns, size_t first, size_t count,
-                  void *rows, struct format_error *error)
+bool matched_read(struct matched_reader *public, enum matched_table table, uint32_t columns, size_t first,
+                  size_t count, void *rows, struct format_error *error)
 {
     struct reader *reader = (struct reader *)public;
     if (first > public->counts[table] || count > public->counts[table] - first)
@@ -264,7 +275,8 @@ bool matched_read(struct matched_reader *public, enum matched_table table, uint3
     return true;
 }
 
-const void *matched_read_table(struct matched_reader *public, enum matched_table table, struct format_error *error)
+const void *matched_read_table(struct matched_reader *public, enum matched_table table,
+                               struct format_error *error)
 {
     struct reader *reader = (struct reader *)public;
     if (reader->tables[table] || (public->counts[table] && !open_table(reader, table, error)))

@@ -28,4 +28,5 @@ bool matched_read(struct matched_reader *reader, enum matched_table table, uint3
                   size_t count, void *rows, struct format_error *error);
 
 /* A whole table, which is the reader's until it is closed. NULL on failure. */
-const void *matched_read_table(struct matched_reader *reader, enum matched_table table, struct format_error *error);
+const void *matched_read_table(struct matched_reader *reader, enum matched_table table,
+                               struct format_error *error);

@@ -71,12 +71,13 @@ static bool writes_together(const struct matched_writer *writer)
     return writer->compress && writer->team.count > 1;
 }
 
-struct matched_writer *matched_writer_open(const char *temporary, const char *path, const struct matched_team *team,
-                                           bool compress)
+struct matched_writer *matched_writer_open(const char *temporary, const char *path,
+                                           const struct matched_team *team, bool compress)
 {
     const struct matched_team alone = {.count = 1};
     team = team ? team : &alone;
-    struct matched_writer *writer = calloc(1, sizeof *writer + (size_t)team->count * sizeof *writer->gathered);
+    struct matched_writer *writer =
+        calloc(1, sizeof *writer + (size_t)team->count * sizeof *writer->gathered);
     if (!writer)
         abort();
     writer->team = *team;
@@ -112,13 +113,15 @@ bool matched_writer_close(struct matched_writer *writer, struct format_error *er
     return good;
 }
 
-static void write_text_attribute(struct matched_writer *writer, hid_t object, const char *name, const char *text)
+static void write_text_attribute(struct matched_writer *writer, hid_t object, const char *name,
+                                 const char *text)
 {
     text = text ? text : "";
     check(writer, hdf5_write_attribute(object, name, VALUE_TEXT, strlen(text), text));
 }
 
-static void create_column(struct matched_writer *writer, hid_t group, struct staged_column *column, hsize_t total)
+static void create_column(struct matched_writer *writer, hid_t group, struct staged_column *column,
+                          hsize_t total)
 {
     hid_t space = H5Screate_simple(1, &total, NULL), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
@@ -132,7 +135,8 @@ static void create_column(struct matched_writer *writer, hid_t group, struct sta
         H5Pset_deflate(creation, 1);
     }
     column->type = hdf5_value_type(column->about->type, column->size);
-    column->dataset = H5Dcreate2(group, column->about->name, column->type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    column->dataset =
+        H5Dcreate2(group, column->about->name, column->type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     check(writer, column->dataset >= 0);
     write_text_attribute(writer, column->dataset, "description", column->about->description);
     write_text_attribute(writer, column->dataset, "unit", column->about->unit);
@@ -208,7 +212,8 @@ static void begin(struct matched_writer *writer, enum matched_table table, const
     writer->column_count = schema->column_count - (optional ? 0 : schema->optional_count);
     for (size_t i = 0; i < writer->column_count; i++) {
         const struct matched_column *about = &schema->columns[i];
-        size_t size = about->type == VALUE_TEXT ? text_width(writer, about, rows, rows ? count : 0) : about->size;
+        size_t size =
+            about->type == VALUE_TEXT ? text_width(writer, about, rows, rows ? count : 0) : about->size;
         writer->columns[i] = (struct staged_column){.about = about, .size = size};
         create_column(writer, group, &writer->columns[i], total);
     }
@@ -235,7 +240,8 @@ static void write_stage(struct matched_writer *writer)
             H5Sselect_hyperslab(stored, H5S_SELECT_SET, &writer->first, NULL, &writer->staged, NULL);
         else
             H5Sselect_none(stored);
-        check(writer, H5Dwrite(column->dataset, column->type, memory, stored, writer->transfer, column->values) >= 0);
+        check(writer,
+              H5Dwrite(column->dataset, column->type, memory, stored, writer->transfer, column->values) >= 0);
         H5Sclose(memory);
         H5Sclose(stored);
     }

@@ -15,9 +15,10 @@ struct matched_team {
 
 struct matched_writer;
 
-/* Writes to `temporary`, which the caller renames or removes. Errors name `path`. A null team is one process. */
-struct matched_writer *matched_writer_open(const char *temporary, const char *path, const struct matched_team *team,
-                                           bool compress);
+/* Writes to `temporary`, which the caller renames or removes. Errors name `path`. A null team is one process.
+ */
+struct matched_writer *matched_writer_open(const char *temporary, const char *path,
+                                           const struct matched_team *team, bool compress);
 
 /* Whether any process has failed. */
 bool matched_writer_has_failed(struct matched_writer *writer);

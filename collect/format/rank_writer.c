@@ -75,8 +75,9 @@ static bool write_file(struct writer *writer, const char *temporary, struct form
     if (writer->file < 0)
         return hdf5_fail(error, writer->path, "cannot create");
     int32_t version = TRACE_FORMAT_VERSION;
-    bool good = hdf5_write_attribute(writer->file, "format_version", VALUE_SIGNED, sizeof version, &version) ||
-                hdf5_fail(error, writer->path, "cannot write");
+    bool good =
+        hdf5_write_attribute(writer->file, "format_version", VALUE_SIGNED, sizeof version, &version) ||
+        hdf5_fail(error, writer->path, "cannot write");
     for (int table = 0; good && table < TABLE_COUNT; table++)
         good = write_table(writer, table, error);
     if (H5Fclose(writer->file) < 0 && good)

@@ -33,7 +33,8 @@ static enum trace_table find_false_reference(const struct rank_reader *reader)
 {
     const size_t *counts = reader->counts;
     for (size_t i = 0; i < counts[TABLE_FUNCTION]; i++)
-        if (reader->functions[i].layer >= LAYER_COUNT || !row_or_none(reader->functions[i].module, counts[TABLE_MODULE]))
+        if (reader->functions[i].layer >= LAYER_COUNT ||
+            !row_or_none(reader->functions[i].module, counts[TABLE_MODULE]))
             return TABLE_FUNCTION;
     for (size_t i = 0; i < counts[TABLE_SITE]; i++) {
         const struct trace_site *site = &reader->sites[i];
@@ -43,8 +44,8 @@ static enum trace_table find_false_reference(const struct rank_reader *reader)
     }
     for (size_t i = 0; i < counts[TABLE_COMMUNICATOR]; i++) {
         const struct trace_communicator *comm = &reader->communicators[i];
-        if (comm->position < 0 || comm->position >= comm->size || comm->side > 2 || !row_or_none(comm->owner, i) ||
-            !row_or_none(comm->site, counts[TABLE_SITE]))
+        if (comm->position < 0 || comm->position >= comm->size || comm->side > 2 ||
+            !row_or_none(comm->owner, i) || !row_or_none(comm->site, counts[TABLE_SITE]))
             return TABLE_COMMUNICATOR;
     }
     for (size_t i = 0; i < counts[TABLE_NAME]; i++)
@@ -61,7 +62,8 @@ static bool number_threads(struct reader *reader)
 {
     const struct trace_block *blocks = reader->tables[TABLE_BLOCK];
     for (size_t i = 0; i <= reader->public.counts[TABLE_BLOCK]; i++) {
-        struct map_entry *entry = map_reserve(&reader->numbers, i ? blocks[i - 1].thread : reader->public.header.main_thread);
+        struct map_entry *entry =
+            map_reserve(&reader->numbers, i ? blocks[i - 1].thread : reader->public.header.main_thread);
         if (!entry)
             return false;
         if (!entry->value)
@@ -204,8 +206,8 @@ static bool read_block(struct reader *reader, struct record_block *block, struct
         unknown |= latest - reader->records[i].signature >= known;
     if (unknown)
         return format_fail(error, "%s: the table 'records' is damaged", reader->public.path);
-    *block = (struct record_block){number, thread->ring, reader->records,
-                                   reader->records + row.records, row.clock};
+    *block = (struct record_block){number, thread->ring, reader->records, reader->records + row.records,
+                                   row.clock};
     return true;
 }
 

@@ -21,7 +21,15 @@
 enum { PEER_NONE = -1, PEER_ANY = -2, PEER_OUTSIDE = -3 /* not in this job's world */ };
 enum { TAG_ANY = -1 };
 
-enum trace_layer { LAYER_MPI, LAYER_USER, LAYER_OPENMP, LAYER_GPU, LAYER_TRANSPORT, LAYER_TRACER, LAYER_COUNT };
+enum trace_layer {
+    LAYER_MPI,
+    LAYER_USER,
+    LAYER_OPENMP,
+    LAYER_GPU,
+    LAYER_TRANSPORT,
+    LAYER_TRACER,
+    LAYER_COUNT
+};
 extern const char *const trace_layer_names[LAYER_COUNT];
 
 /* What a signature means. The values are stored: add new ones at the end. */

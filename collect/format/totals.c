@@ -49,7 +49,8 @@ bool size_bins_parse(struct size_bins *bins, const char *text, struct format_err
             continue;
         if (parsed.count == TRACE_MAX_BINS - 1)
             return format_fail(error, "there are more than %d boundaries", TRACE_MAX_BINS - 1);
-        memmove(&parsed.boundaries[place + 1], &parsed.boundaries[place], (parsed.count++ - place) * sizeof size);
+        memmove(&parsed.boundaries[place + 1], &parsed.boundaries[place],
+                (parsed.count++ - place) * sizeof size);
         parsed.boundaries[place] = size;
     }
     if (parsed.count)
@@ -75,7 +76,8 @@ static void fold_record(struct trace_total *total, const struct trace_signature 
         total_add_size(total, bins, volume_size(signature->bytes, signature_received(signature)));
 }
 
-void totals_fold(struct live_totals *totals, const struct live_slot *slot, const struct totals_context *context)
+void totals_fold(struct live_totals *totals, const struct live_slot *slot,
+                 const struct totals_context *context)
 {
     struct trace_record high = {0};
     for (uint32_t i = 0; i < slot->record_count; i++) {

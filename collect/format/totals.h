@@ -48,4 +48,5 @@ struct totals_context {
 };
 
 /* Adds a slot's block. Functions past LIVE_MAX_TOTALS are not counted. */
-void totals_fold(struct live_totals *totals, const struct live_slot *slot, const struct totals_context *context);
+void totals_fold(struct live_totals *totals, const struct live_slot *slot,
+                 const struct totals_context *context);

@@ -30,7 +30,8 @@ static int open_command(const char *command)
 /* Only sonames that one family alone uses: libmpi.so.12 was Open MPI's once, and libmpi.so.0 is MVAPICH's. */
 static const char *flavour_of_library(const char *name)
 {
-    if (strncmp(name, "libmpich", strlen("libmpich")) == 0 || strncmp(name, "libmpifort", strlen("libmpifort")) == 0)
+    if (strncmp(name, "libmpich", strlen("libmpich")) == 0 ||
+        strncmp(name, "libmpifort", strlen("libmpifort")) == 0)
         return "mpich";
     if (strcmp(name, "libmpi.so.40") == 0 || strncmp(name, "libmpi_mpifh", strlen("libmpi_mpifh")) == 0)
         return "openmpi";
@@ -55,15 +56,18 @@ static const char *flavour_of_file(int file)
     size_t entry_count = 0, strings = 0;
     for (size_t i = 0; i < segment_count; i++)
         if (segments[i].p_type == PT_DYNAMIC)
-            entry_count = read_items(file, entries, sizeof *entries, MAX_DYNAMIC_ENTRIES, segments[i].p_offset);
+            entry_count =
+                read_items(file, entries, sizeof *entries, MAX_DYNAMIC_ENTRIES, segments[i].p_offset);
     for (size_t i = 0; i < entry_count && entries[i].d_tag != DT_NULL; i++)
         for (size_t j = 0; entries[i].d_tag == DT_STRTAB && j < segment_count; j++)
-            if (segments[j].p_type == PT_LOAD && entries[i].d_un.d_ptr - segments[j].p_vaddr < segments[j].p_filesz)
+            if (segments[j].p_type == PT_LOAD &&
+                entries[i].d_un.d_ptr - segments[j].p_vaddr < segments[j].p_filesz)
                 strings = entries[i].d_un.d_ptr - segments[j].p_vaddr + segments[j].p_offset;
     const char *flavour = NULL;
     for (size_t i = 0; !flavour && i < entry_count && entries[i].d_tag != DT_NULL; i++) {
         char name[64] = "";
-        if (entries[i].d_tag == DT_NEEDED && read_items(file, name, 1, sizeof name - 1, strings + entries[i].d_un.d_val))
+        if (entries[i].d_tag == DT_NEEDED &&
+            read_items(file, name, 1, sizeof name - 1, strings + entries[i].d_un.d_val))
             flavour = flavour_of_library(name);
     }
     return flavour;

@@ -29,8 +29,9 @@ __attribute__((format(printf, 2, 3), noreturn)) static void fail(int status, con
 
 static const char *parse_flavour(const char *text)
 {
-    static const char *const names[][2] = {{"mpich", "mpich"},     {"mvapich", "mpich"},    {"impi", "mpich"},
-                                           {"openmpi", "openmpi"}, {"open_mpi", "openmpi"}, {"ompi", "openmpi"}};
+    static const char *const names[][2] = {{"mpich", "mpich"},      {"mvapich", "mpich"},
+                                           {"impi", "mpich"},       {"openmpi", "openmpi"},
+                                           {"open_mpi", "openmpi"}, {"ompi", "openmpi"}};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (name_distance(text, strlen(text), names[i][0]) == 0)
             return names[i][1];
@@ -73,12 +74,15 @@ static char **parse_flags(char **words, const char **flavour)
         if (strcmp(flag, "--") == 0)
             return words + 1;
         answer_if_question(flag);
-        const char *name = strcmp(flag, "-i") == 0 ? "file" : strcmp(flag, "-o") == 0 ? "dir" : flag + strspn(flag, "-");
+        const char *name = strcmp(flag, "-i") == 0   ? "file"
+                           : strcmp(flag, "-o") == 0 ? "dir"
+                                                     : flag + strspn(flag, "-");
         size_t length = strcspn(name, "=");
         bool is_mpi = name_distance(name, length, "mpi") == 0;
         enum setting nearest, setting = setting_find(name, length, &nearest);
         if (setting == SET_COUNT && !is_mpi)
-            fail(2, "%s is not a flag; the nearest is --%s, and --help lists them all", flag, help_flag(nearest));
+            fail(2, "%s is not a flag; the nearest is --%s, and --help lists them all", flag,
+                 help_flag(nearest));
         const char *value = name[length] ? name + length + 1 : NULL;
         if (!value && !is_mpi && setting_descriptions[setting].type == TYPE_SWITCH)
             value = words[1] && (strcmp(words[1], "0") == 0 || strcmp(words[1], "1") == 0) ? *++words : "1";
@@ -129,7 +133,8 @@ static void preload(const char *flavour)
     }
     fclose(stream);
     if (!loaded)
-        fail(1, "%s has no libtractor.%s.so; build PEAT where that MPI's mpicc is found", folder, flavour ? flavour : "*");
+        fail(1, "%s has no libtractor.%s.so; build PEAT where that MPI's mpicc is found", folder,
+             flavour ? flavour : "*");
     setenv("LD_PRELOAD", list, 1);
     free(list);
 }

@@ -38,7 +38,8 @@ ALWAYS_INLINE word *call_argument(const struct mpi_call *call, int role)
 
 ALWAYS_INLINE int64_t call_count(const struct mpi_call *call, int role)
 {
-    return call->function->options & OPTION_LARGE ? ARGUMENT(call, MPI_Count, role) : ARGUMENT(call, int, role);
+    return call->function->options & OPTION_LARGE ? ARGUMENT(call, MPI_Count, role)
+                                                  : ARGUMENT(call, int, role);
 }
 
 /* Makes sure that MPI fills in a status, and gives it. */

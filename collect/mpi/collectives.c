@@ -28,7 +28,7 @@ static int64_t side_bytes(const struct mpi_call *call, enum side side)
         return call_bytes(call, side);
     const struct comm *comm = call->comm;
     bool neighbours = call->function->kind == KIND_NEIGHBOURS, gaps = neighbours && comm->cartesian;
-    int peers = neighbours                                  ? (side == SIDE_SEND ? comm->out_degree : comm->in_degree)
+    int peers = neighbours ? (side == SIDE_SEND ? comm->out_degree : comm->in_degree)
                 : call->function->options & OPTION_SCATTERS ? comm->local_size
                                                             : comm->peer_count;
     __int128 bytes = 0;

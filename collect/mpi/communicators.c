@@ -89,7 +89,9 @@ struct comm *comm_add(MPI_Comm handle, uint64_t seed, uint32_t site)
     comm.stored = (struct trace_communicator){
         .identity = hash_mix(seed, leader < other ? leader : other),
         .size = local->size + (inter ? remote->size : 0),
-        .side = !inter ? 0 : leader <= other ? 1 : 2,
+        .side = !inter            ? 0
+                : leader <= other ? 1
+                                  : 2,
         .owner = TRACE_NONE,
         .site = site,
     };
@@ -103,7 +105,8 @@ void comm_add_predefined(void)
 {
     int size = members_world_size;
     struct comm world = {.local_size = size, .peer_count = size};
-    world.stored = (struct trace_communicator){SEED_WORLD, size, own_world_rank, 0, TRACE_NONE, TRACE_NONE, 0};
+    world.stored =
+        (struct trace_communicator){SEED_WORLD, size, own_world_rank, 0, TRACE_NONE, TRACE_NONE, 0};
     comm_set_name(publish(KEY(MPI_COMM_WORLD), &world), "MPI_COMM_WORLD");
     has_world = true;
     MPI_Comm parent;
@@ -138,7 +141,8 @@ uint64_t comm_members_key(MPI_Comm handle)
     return key;
 }
 
-static struct trace_communicator child_row(const struct comm *parent, uint64_t identity, uint32_t site, bool hidden)
+static struct trace_communicator child_row(const struct comm *parent, uint64_t identity, uint32_t site,
+                                           bool hidden)
 {
     struct trace_communicator row = parent->stored;
     row.identity = identity;

@@ -34,15 +34,16 @@ struct comm *comm_find_slowly(uint64_t key, struct cached_comm *entry);
 ALWAYS_INLINE struct comm *comm_find(uint64_t key)
 {
     struct cached_comm *entry = &comm_cache[key * HASH_MULTIPLIER >> (64 - COMM_CACHE_BITS)];
-    return likely(entry->key == key && entry->epoch == comm_epoch) ? entry->comm : comm_find_slowly(key, entry);
+    return likely(entry->key == key && entry->epoch == comm_epoch) ? entry->comm
+                                                                   : comm_find_slowly(key, entry);
 }
 
 /* The object of the call, also kept in call->comm. */
 ALWAYS_INLINE struct comm *call_find_comm(struct mpi_call *call)
 {
     return call->comm = comm_find(likely(call_has(call, ROLE_COMM)) ? KEY(ARGUMENT(call, MPI_Comm, ROLE_COMM))
-                                  : call_has(call, ROLE_WINDOW)     ? KEY(ARGUMENT(call, MPI_Win, ROLE_WINDOW))
-                                                                    : KEY(ARGUMENT(call, MPI_File, ROLE_FILE)));
+                                  : call_has(call, ROLE_WINDOW) ? KEY(ARGUMENT(call, MPI_Win, ROLE_WINDOW))
+                                                                : KEY(ARGUMENT(call, MPI_File, ROLE_FILE)));
 }
 
 /* The world, and the parent of a spawned job. */

@@ -122,11 +122,12 @@ static void end_request(struct mpi_call *call, int index, const MPI_Status *stat
 static void completion_after(struct mpi_call *call)
 {
     bool several = call_has(call, ROLE_STATUSES), committed = false;
-    bool in_status = several && call->result != MPI_SUCCESS && error_is_of_class(call->result, MPI_ERR_IN_STATUS);
+    bool in_status =
+        several && call->result != MPI_SUCCESS && error_is_of_class(call->result, MPI_ERR_IN_STATUS);
     int ended = !(in_status || error_delivers(call->result)) || !call->count ? -1
-                : call_has(call, ROLE_DONE)                                  ? *ARGUMENT(call, int *, ROLE_DONE)
-                : several                                                    ? call->count
-                                                                             : 1;
+                : call_has(call, ROLE_DONE) ? *ARGUMENT(call, int *, ROLE_DONE)
+                : several                   ? call->count
+                                            : 1;
     if (ended == 0 || call_found_nothing(call)) {
         recorder_commit_poll(&call->base);
         return;
@@ -157,7 +158,8 @@ const struct family request_free_family = {keep_handles, request_free_after, tru
 static void cancel_before(struct mpi_call *call)
 {
     keep_handles(call);
-    struct request *request = call->count ? requests_find(call, KEY(call->handles[0]), variables_of(call)) : NULL;
+    struct request *request =
+        call->count ? requests_find(call, KEY(call->handles[0]), variables_of(call)) : NULL;
     if (request)
         request->flags |= REQUEST_CANCELLING;
 }
@@ -165,7 +167,8 @@ static void cancel_before(struct mpi_call *call)
 const struct family cancel_family = {cancel_before, call_commit_plain, true};
 
 /* Open MPI may give a persistent request a new handle when it is started. */
-static struct request *follow_handle(struct mpi_call *call, struct request *request, const MPI_Request *variable)
+static struct request *follow_handle(struct mpi_call *call, struct request *request,
+                                     const MPI_Request *variable)
 {
     struct request moved = *request;
     requests_remove(request);

@@ -12,9 +12,11 @@ static void make_collective(struct mpi_call *call, const struct comm *comm)
 /* The object whose address the call has. */
 static uint64_t pointed_key(const struct mpi_call *call, enum role comm_role)
 {
-    enum role role = call_has(call, ROLE_WINDOW) ? ROLE_WINDOW : call_has(call, ROLE_FILE) ? ROLE_FILE : comm_role;
+    enum role role = call_has(call, ROLE_WINDOW) ? ROLE_WINDOW
+                     : call_has(call, ROLE_FILE) ? ROLE_FILE
+                                                 : comm_role;
     const void *address = ARGUMENT(call, void *, role);
-    return !address             ? 0
+    return !address              ? 0
            : role == ROLE_WINDOW ? KEY(*(const MPI_Win *)address)
            : role == ROLE_FILE   ? KEY(*(const MPI_File *)address)
                                  : KEY(*(const MPI_Comm *)address);
@@ -56,7 +58,8 @@ static void assemble_after(struct mpi_call *call)
     uint64_t key = call->result == MPI_SUCCESS && store_is_open() ? pointed_key(call, ROLE_RESULT) : 0;
     if (key && key != KEY(MPI_COMM_NULL)) {
         /* Concurrent calls must differ in parent or tag, so the count of a key needs no earlier taking. */
-        const struct comm *parent = call_has(call, ROLE_GROUP) && call_has(call, ROLE_COMM) ? call_find_comm(call) : NULL;
+        const struct comm *parent =
+            call_has(call, ROLE_GROUP) && call_has(call, ROLE_COMM) ? call_find_comm(call) : NULL;
         uint64_t seed = hash_mix(comm_members_key((MPI_Comm)key), tag_key(call));
         seed = comm_count_key(hash_mix(seed, parent ? parent->stored.identity : 0), 0);
         const struct comm *comm = comm_add((MPI_Comm)key, seed, call->base.signature.site);

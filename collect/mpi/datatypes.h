@@ -1,4 +1,5 @@
-/* The sizes of datatypes, cached for each thread. Handles are reused, so freeing any type empties the caches. */
+/* The sizes of datatypes, cached for each thread. Handles are reused, so freeing any type empties the caches.
+ */
 #pragma once
 
 #include "collect/mpi/call.h"
@@ -27,15 +28,19 @@ ALWAYS_INLINE int64_t datatype_bytes(MPI_Datatype type, int64_t count)
 {
     if (count <= 0)
         return 0;
-    struct cached_datatype *entry = &datatype_cache[KEY(type) * HASH_MULTIPLIER >> (64 - DATATYPE_CACHE_BITS)];
-    int64_t size = likely(entry->type == type && entry->epoch == datatype_epoch) ? entry->size
-                                                                                 : datatype_measure(type, entry);
+    struct cached_datatype *entry =
+        &datatype_cache[KEY(type) * HASH_MULTIPLIER >> (64 - DATATYPE_CACHE_BITS)];
+    int64_t size = likely(entry->type == type && entry->epoch == datatype_epoch)
+                       ? entry->size
+                       : datatype_measure(type, entry);
     int64_t bytes;
-    return __builtin_mul_overflow(size, count, &bytes) || bytes > MAX_MESSAGE_BYTES ? MAX_MESSAGE_BYTES : bytes;
+    return __builtin_mul_overflow(size, count, &bytes) || bytes > MAX_MESSAGE_BYTES ? MAX_MESSAGE_BYTES
+                                                                                    : bytes;
 }
 
 /* The bytes of a side that has a count and a type. */
 ALWAYS_INLINE int64_t call_bytes(const struct mpi_call *call, enum side side)
 {
-    return datatype_bytes(ARGUMENT(call, MPI_Datatype, side + ROLE_TYPE), call_count(call, side + ROLE_COUNT));
+    return datatype_bytes(ARGUMENT(call, MPI_Datatype, side + ROLE_TYPE),
+                          call_count(call, side + ROLE_COUNT));
 }

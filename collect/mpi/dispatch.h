@@ -9,4 +9,5 @@
 word dispatch_c(word *arguments, enum function_id id, uintptr_t caller);
 
 /* `variant` numbers the symbol among those of its function. */
-word dispatch_fortran(word *arguments, enum function_id id, uintptr_t caller, int variant, const char *symbol);
+word dispatch_fortran(word *arguments, enum function_id id, uintptr_t caller, int variant,
+                      const char *symbol);

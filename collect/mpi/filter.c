@@ -137,7 +137,8 @@ static void change_phase(struct call *call, enum phase next)
     if (next == phase || phase == PHASE_STOPPED || phase == PHASE_PAST_LIMIT)
         return;
     if (phase == PHASE_RECORDING || next == PHASE_RECORDING)
-        recorder_mark(call->thread, next == PHASE_RECORDING ? KIND_GATE_ON : KIND_GATE_OFF, call->signature.site);
+        recorder_mark(call->thread, next == PHASE_RECORDING ? KIND_GATE_ON : KIND_GATE_OFF,
+                      call->signature.site);
     set_phase(next);
 }
 

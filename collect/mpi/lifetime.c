@@ -20,8 +20,8 @@ static bool find_world(const struct mpi_call *call, MPI_Group *world)
 {
 #ifdef MPI_SESSION_NULL
     if (call_has(call, ROLE_SESSION))
-        return PMPI(Group_from_session_pset)(*ARGUMENT(call, MPI_Session *, ROLE_SESSION), "mpi://WORLD", world) ==
-               MPI_SUCCESS;
+        return PMPI(Group_from_session_pset)(*ARGUMENT(call, MPI_Session *, ROLE_SESSION), "mpi://WORLD",
+                                             world) == MPI_SUCCESS;
 #endif
     return !call_has(call, ROLE_SESSION) && PMPI(Comm_group)(MPI_COMM_WORLD, world) == MPI_SUCCESS;
 }

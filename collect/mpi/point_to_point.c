@@ -125,7 +125,8 @@ static void probe_after(struct mpi_call *call)
         return;
     }
     bool matches = call_has(call, ROLE_MESSAGE);
-    if (call->result != MPI_SUCCESS || signature->kind != KIND_PROBE || (!matches && call->base.mode & MODE_UNTIMED)) {
+    if (call->result != MPI_SUCCESS || signature->kind != KIND_PROBE ||
+        (!matches && call->base.mode & MODE_UNTIMED)) {
         call_commit_plain(call);
         return;
     }
@@ -191,10 +192,12 @@ static void partitioned_after(struct mpi_call *call)
         uint64_t ends = receives ? (uint64_t)peer << 32 | own : (uint64_t)own << 32 | peer;
         uint64_t key = hash_mix(hash_mix(call->comm->stored.identity, ends), (uint32_t)signature->tag);
         signature->comm = comm_define_channel(call->comm, comm_count_key(key, receives));
-        signature->bytes = datatype_bytes(ARGUMENT(call, MPI_Datatype, side + ROLE_TYPE),
-                                          call_count(call, side + ROLE_COUNT) * ARGUMENT(call, int, ROLE_PARTITIONS));
+        signature->bytes =
+            datatype_bytes(ARGUMENT(call, MPI_Datatype, side + ROLE_TYPE),
+                           call_count(call, side + ROLE_COUNT) * ARGUMENT(call, int, ROLE_PARTITIONS));
     }
-    requests_commit_operation(call, REQUEST_PERSISTENT | (receives ? REQUEST_RECEIVES | REQUEST_AS_POSTED : 0), NULL);
+    requests_commit_operation(
+        call, REQUEST_PERSISTENT | (receives ? REQUEST_RECEIVES | REQUEST_AS_POSTED : 0), NULL);
 }
 
 const struct family partitioned_family = {NULL, partitioned_after, false};

@@ -62,7 +62,8 @@ ALWAYS_INLINE void add(const struct mpi_call *call, uint64_t handle, const void 
     }
 }
 
-void requests_add(const struct mpi_call *call, uint64_t handle, const void *variable, const struct request *request)
+void requests_add(const struct mpi_call *call, uint64_t handle, const void *variable,
+                  const struct request *request)
 {
     add(call, handle, variable, request);
 }

@@ -45,7 +45,8 @@ ALWAYS_INLINE void request_link(const struct request *request, const struct thre
 }
 
 /* `variable` is where the program has the handle. Takes over the request's hold on its peers. */
-void requests_add(const struct mpi_call *call, uint64_t handle, const void *variable, const struct request *request);
+void requests_add(const struct mpi_call *call, uint64_t handle, const void *variable,
+                  const struct request *request);
 
 /* Stays valid until it is removed. NULL if there is none. */
 struct request *requests_find(const struct mpi_call *call, uint64_t handle, const void *variable);

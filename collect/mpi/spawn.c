@@ -63,7 +63,8 @@ void spawn_through_launcher(struct mpi_call *call)
         return;
     bool several = call_has(call, ROLE_COUNT);
     int count = several ? ARGUMENT(call, int, ROLE_COUNT) : 1;
-    word *command_place = call_argument(call, ROLE_COMMAND), *list_place = call_argument(call, ROLE_ARGUMENTS);
+    word *command_place = call_argument(call, ROLE_COMMAND),
+         *list_place = call_argument(call, ROLE_ARGUMENTS);
     char **commands = several ? (char **)*command_place : (char **)command_place;
     char ***lists = several ? (char ***)*list_place : (char ***)list_place;
     size_t words = 0;

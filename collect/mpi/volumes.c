@@ -7,8 +7,9 @@ static int64_t side_bytes(const struct mpi_call *call, enum side side)
 {
     if (!call_has(call, side + ROLE_TYPE))
         return 0;
-    return call_has(call, side + ROLE_COUNT) ? call_bytes(call, side)
-                                             : datatype_bytes(ARGUMENT(call, MPI_Datatype, side + ROLE_TYPE), 1);
+    return call_has(call, side + ROLE_COUNT)
+               ? call_bytes(call, side)
+               : datatype_bytes(ARGUMENT(call, MPI_Datatype, side + ROLE_TYPE), 1);
 }
 
 static void one_sided_before(struct mpi_call *call)
