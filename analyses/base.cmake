@@ -1,0 +1,1 @@
+# What the tools share that needs no matched trace in memory.

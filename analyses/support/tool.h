@@ -1,0 +1,40 @@
+/* What all the command-line tools share: their common options, and how they report a failure. */
+#pragma once
+
+#include <glib.h>
+
+#include "collect/format/error.h"
+
+#define TOOL_ERROR tool_error_quark()
+GQuark tool_error_quark(void);
+
+void tool_error_set(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Set the error and are false, for `return tool_fail(...)`. */
+#define tool_fail(...) (tool_error_set(__VA_ARGS__), false)
+#define tool_fail_format(error, cause) tool_fail(error, "%s", (cause)->text)
+
+/* Prints "NAME: message" on stderr, and returns the exit status 1. */
+int tool_complain(const GError *error);
+
+struct tool {
+    const char *name;
+    const char *parameters;     /* for the usage line, or NULL if it takes none */
+    const char *summary;        /* for --help */
+    const char *output;         /* the default of -o, or NULL if it has no -o */
+    const GOptionEntry *entries; /* its own options */
+    bool silent;                /* --help and --version print nothing: for all processes but the first */
+};
+
+/* The strings last as long as the process. */
+struct tool_options {
+    const char *mask, *input, *output; /* -i/--input, -w/--work-dir, -o/--output; -i may include a folder */
+    char **arguments;                  /* the rest, ending with NULL */
+    bool answered;                     /* --help or --version was given, and there is nothing more to do */
+};
+
+bool tool_parse(const struct tool *tool, int argc, char **argv, struct tool_options *options, GError **error);
+
+/* The path of the matched file: the first argument or -i if it names one, else MASK.trace.h5 in the input
+ * folder or its out/. The caller frees it. */
+char *tool_find_matched(const struct tool_options *options, GError **error);
