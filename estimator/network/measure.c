@@ -1,0 +1,341 @@
+#include "estimator/network/measure.h"
+
+#include <math.h>
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyses/support/tool.h"
+
+#define LARGEST (16 << 20)
+#define BATCHES 9
+#define BATCH_TIME 1e6 /* ns */
+#define PATIENCE 2e6   /* how long a send that needs no receive may take */
+
+enum { TAG_DATA, TAG_GO };
+
+struct pair {
+    MPI_Comm comm;
+    int self, other;
+    char *buffers[2];
+    double clock_cost;
+    double delay; /* after which a message has surely arrived */
+};
+
+/* Runs `count` times, and returns the nanoseconds that it timed. Those of the first process count. */
+typedef double experiment(struct pair *pair, int bytes, int count);
+
+static double now(void)
+{
+    return MPI_Wtime() * 1e9;
+}
+
+static void spin(double time)
+{
+    for (double end = now() + time; now() < end;)
+        continue;
+}
+
+static void send(struct pair *pair, int bytes)
+{
+    MPI_Send(pair->buffers[0], bytes, MPI_BYTE, pair->other, TAG_DATA, pair->comm);
+}
+
+/* Into the buffer that is sent next: a program sends data that it has just written. */
+static void receive(struct pair *pair, int bytes)
+{
+    MPI_Recv(pair->buffers[0], bytes, MPI_BYTE, pair->other, TAG_DATA, pair->comm, MPI_STATUS_IGNORE);
+}
+
+static double time_one_way(struct pair *pair, int bytes, int count)
+{
+    double start = now();
+    for (int turn = 0; turn < 2 * count; turn++)
+        (turn % 2 == pair->self ? send : receive)(pair, bytes);
+    return (now() - start) / 2;
+}
+
+static double time_call(struct pair *pair, void (*call)(struct pair *, int), int bytes)
+{
+    double start = now();
+    call(pair, bytes);
+    return now() - start - pair->clock_cost;
+}
+
+static double time_send(struct pair *pair, int bytes, int count)
+{
+    double time = 0;
+    for (int turn = 0; turn < 2 * count; turn++)
+        if (turn % 2 == pair->self)
+            time += time_call(pair, send, bytes);
+        else
+            receive(pair, bytes);
+    return time;
+}
+
+static double time_late_receive(struct pair *pair, int bytes, int count)
+{
+    double time = 0;
+    for (int turn = 0; turn < 2 * count; turn++)
+        if (turn % 2 == pair->self) {
+            send(pair, bytes);
+        } else {
+            spin(pair->self == 0 ? pair->delay : 0);
+            time += time_call(pair, receive, bytes);
+        }
+    return time;
+}
+
+static double time_exchange(struct pair *pair, int bytes, int count)
+{
+    double start = now();
+    for (int i = 0; i < count; i++) {
+        MPI_Request requests[2];
+        MPI_Status statuses[2];
+        MPI_Irecv(pair->buffers[!(i % 2)], bytes, MPI_BYTE, pair->other, TAG_DATA, pair->comm, &requests[0]);
+        MPI_Isend(pair->buffers[i % 2], bytes, MPI_BYTE, pair->other, TAG_DATA, pair->comm, &requests[1]);
+        MPI_Waitall(2, requests, statuses);
+    }
+    return now() - start;
+}
+
+/* A call that moves nothing: the mean of posting a receive and completing it. */
+static double time_empty_call(struct pair *pair, int bytes, int count)
+{
+    double start = now();
+    for (int i = 0; i < count; i++) {
+        MPI_Request request;
+        MPI_Irecv(pair->buffers[0], bytes, MPI_BYTE, MPI_PROC_NULL, TAG_DATA, pair->comm, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    return (now() - start) / 2;
+}
+
+static double time_allreduce(struct pair *pair, int bytes, int count)
+{
+    double start = now();
+    for (int i = 0; i < count; i++)
+        MPI_Allreduce(pair->buffers[0], pair->buffers[1], bytes / 8, MPI_DOUBLE, MPI_SUM, pair->comm);
+    return now() - start;
+}
+
+static double time_reduction(struct pair *pair, int bytes, int count)
+{
+    double start = now();
+    for (int i = 0; i < count; i++)
+        MPI_Reduce_local(pair->buffers[0], pair->buffers[1], bytes / 8, MPI_DOUBLE, MPI_SUM);
+    return now() - start;
+}
+
+static double time_creation(struct pair *pair, int bytes, int count)
+{
+    double start = now();
+    for (int i = 0; i < count; i++) {
+        MPI_Comm made;
+        MPI_Comm_split(pair->comm, bytes, 0, &made);
+        MPI_Comm_free(&made);
+    }
+    return now() - start;
+}
+
+static int compare_times(const void *first, const void *second)
+{
+    return (*(const double *)first > *(const double *)second) -
+           (*(const double *)first < *(const double *)second);
+}
+
+/* The median over batches of the mean within one, so that regular costs count and disturbances do not. */
+static double measure(struct pair *pair, experiment *run, int bytes)
+{
+    double times[BATCHES];
+    int count = 2;
+    for (int warming = 0; warming < 2; warming++) {
+        double start = now();
+        run(pair, bytes, count);
+        count = (int)CLAMP(count * BATCH_TIME / (now() - start + 1), 2, 5000);
+        MPI_Bcast(&count, 1, MPI_INT, 0, pair->comm);
+    }
+    for (int batch = 0; batch < BATCHES; batch++) {
+        MPI_Barrier(pair->comm);
+        times[batch] = MAX(run(pair, bytes, count) / count, 0);
+    }
+    qsort(times, BATCHES, sizeof *times, compare_times);
+    MPI_Bcast(&times[BATCHES / 2], 1, MPI_DOUBLE, 0, pair->comm);
+    return times[BATCHES / 2];
+}
+
+/* Whether a send completes while its receiver is inside MPI, but has not posted the receive. */
+static bool completes_alone(struct pair *pair, int bytes)
+{
+    int done = 0;
+    if (pair->self == 0) {
+        MPI_Request request;
+        MPI_Isend(pair->buffers[0], bytes, MPI_BYTE, pair->other, TAG_DATA, pair->comm, &request);
+        for (double end = now() + PATIENCE + 10 * pair->delay + bytes; !done && now() < end;)
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        MPI_Send(&done, 1, MPI_INT, pair->other, TAG_GO, pair->comm);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Recv(&done, 1, MPI_INT, pair->other, TAG_GO, pair->comm, MPI_STATUS_IGNORE);
+        receive(pair, bytes);
+    }
+    return done;
+}
+
+/* Whether a receive completes while its sender stays outside MPI. */
+static bool is_pulled(struct pair *pair, int bytes)
+{
+    double absence = PATIENCE + 10 * measure(pair, time_one_way, bytes);
+    int pulled = 0;
+    MPI_Barrier(pair->comm);
+    if (pair->self == 0) {
+        pulled = time_call(pair, receive, bytes) < absence / 2;
+    } else {
+        MPI_Request request;
+        MPI_Isend(pair->buffers[0], bytes, MPI_BYTE, pair->other, TAG_DATA, pair->comm, &request);
+        spin(absence);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Bcast(&pulled, 1, MPI_INT, 0, pair->comm);
+    return pulled;
+}
+
+/* A disturbance can only turn a yes into a no. */
+static bool ever(bool (*question)(struct pair *, int), struct pair *pair, int bytes)
+{
+    for (int attempt = 0; attempt < 4; attempt++)
+        if (question(pair, bytes))
+            return true;
+    return false;
+}
+
+static int64_t find_eager_limit(struct pair *pair)
+{
+    int eager = 0, waits = 1;
+    for (; ever(completes_alone, pair, waits); waits *= 2)
+        if ((eager = waits) == LARGEST)
+            return INT64_MAX;
+    while (waits - eager > 1) {
+        int middle = (eager + waits) / 2;
+        *(ever(completes_alone, pair, middle) ? &eager : &waits) = middle;
+    }
+    return eager;
+}
+
+/* Solves the equations of docs/estimator.md for ping-pong and for an exchange of this size. */
+static void measure_size(struct pair *pair, struct link *link, bool shares_cores, double call, int bytes)
+{
+    bool eager = bytes <= link->eager_limit;
+    double latency = link->latency.points[0].value, handshake = eager ? 0 : 2 * latency;
+    double flight = MAX(measure(pair, time_one_way, bytes) - handshake, latency);
+    double busy = MAX(measure(pair, time_exchange, bytes) - handshake - call, 0);
+    /* An exchange that takes longer than one message is limited by the cores. */
+    bool limited = busy > 1.1 * flight;
+    double sending = 0, receiving = 0;
+    if (eager) {
+        pair->delay = 3 * flight;
+        sending = measure(pair, time_send, bytes);
+        receiving = limited ? busy - sending : measure(pair, time_late_receive, bytes);
+        receiving = CLAMP(receiving, 0, flight);
+        sending = limited ? busy - receiving : sending;
+    } else if (limited || shares_cores) {
+        receiving = MIN(flight, link->pull ? busy : busy / 2);
+        sending = busy - receiving;
+    }
+    curve_add(&link->send_overhead, bytes, sending);
+    curve_add(&link->receive_overhead, bytes, receiving);
+    if (bytes)
+        curve_add(&link->bandwidth, bytes, bytes / MAX(flight - latency, 1));
+}
+
+static void measure_link(struct pair *pair, struct profile *profile, enum link_kind kind)
+{
+    struct link *link = &profile->links[kind];
+    *link = (struct link){0};
+    profile->has_link[kind] = true;
+    profile->call_overhead = measure(pair, time_empty_call, 0);
+    measure(pair, time_exchange, 0); /* makes the connection */
+    curve_add(&link->latency, 0, pair->delay = measure(pair, time_one_way, 0));
+    int64_t limit = link->eager_limit = find_eager_limit(pair);
+    link->pull = limit < LARGEST / 4 && ever(is_pulled, pair, (int)MAX(4 * limit, 1 << 18));
+    for (int bytes = 0; bytes <= LARGEST;) {
+        measure_size(pair, link, kind == LINK_INSIDE, profile->call_overhead, bytes);
+        int next = bytes < 8 ? 8 : 1 << g_bit_storage((gulong)bytes);
+        bytes = bytes == limit ? bytes + 1 : bytes < limit && limit < next ? (int)limit : next;
+    }
+    for (int i = 0; kind == LINK_BETWEEN && i < link->bandwidth.count; i++)
+        if (link->bandwidth.points[i].bytes == LARGEST)
+            profile->injection_bandwidth = link->bandwidth.points[i].value;
+}
+
+static void measure_collectives(struct pair *pair, struct profile *profile)
+{
+    const int bytes = 1 << 18;
+    double exchange = measure(pair, time_exchange, 8);
+    profile->collective_overhead = fdim(measure(pair, time_allreduce, 8) + profile->call_overhead, exchange);
+    profile->creation_overhead = fdim(measure(pair, time_creation, 0), exchange);
+    profile->reduction_bandwidth = bytes / MAX(measure(pair, time_reduction, bytes), 1);
+}
+
+static void measure_pair(MPI_Comm comm, struct profile *profile, enum link_kind kind)
+{
+    struct pair pair = {.comm = comm, .buffers = {g_malloc(LARGEST), g_malloc(LARGEST)}};
+    MPI_Comm_rank(comm, &pair.self);
+    pair.other = !pair.self;
+    for (int i = 0; i < 2; i++)
+        memset(pair.buffers[i], 0, LARGEST);
+    double start = now();
+    for (int i = 0; i < 1000; i++)
+        pair.clock_cost = (now() - start) / 1000;
+    measure_link(&pair, profile, kind);
+    measure_collectives(&pair, profile);
+    g_free(pair.buffers[0]);
+    g_free(pair.buffers[1]);
+}
+
+/* The processes that take no part must not spin beside those that do. */
+static void sleep_in_barrier(void)
+{
+    MPI_Request request;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;)
+        g_usleep(5000);
+}
+
+bool measure_profile(struct profile *profile, GError **error)
+{
+    int self, size, length;
+    MPI_Comm_rank(MPI_COMM_WORLD, &self);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (size < 2)
+        return tool_fail(error, "--measure needs two processes: mpiexec -n 2 pet --measure FILE, with the "
+                                "mpiexec of the MPI that pet was built with");
+    char host[MPI_MAX_PROCESSOR_NAME] = "", first_host[MPI_MAX_PROCESSOR_NAME];
+    MPI_Get_processor_name(host, &length);
+    memcpy(first_host, host, sizeof host);
+    MPI_Bcast(first_host, sizeof first_host, MPI_CHAR, 0, MPI_COMM_WORLD);
+    int own[LINK_KINDS] = {size, size}, partners[LINK_KINDS];
+    own[strcmp(host, first_host) == 0 ? LINK_INSIDE : LINK_BETWEEN] = self ? self : size;
+    MPI_Allreduce(own, partners, LINK_KINDS, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+
+    if (!profile_load(profile, "shared-memory", error))
+        return false;
+    for (int kind = 0; kind < LINK_KINDS; kind++) {
+        MPI_Comm pair;
+        bool takes_part = partners[kind] < size && (self == 0 || self == partners[kind]);
+        MPI_Comm_split(MPI_COMM_WORLD, takes_part ? 0 : MPI_UNDEFINED, self, &pair);
+        if (takes_part) {
+            measure_pair(pair, profile, kind);
+            MPI_Comm_free(&pair);
+        }
+        sleep_in_barrier();
+    }
+    char library[MPI_MAX_LIBRARY_VERSION_STRING];
+    MPI_Get_library_version(library, &length);
+    library[strcspn(library, ",\n")] = '\0';
+    profile->origin = ORIGIN_MEASURED;
+    g_snprintf(profile->description, sizeof profile->description, "%.60s on %.60s%s",
+               g_strdelimit(library, "\t", ' '), host,
+               partners[LINK_INSIDE] < size ? "" : "; [inside] is nominal");
+    return true;
+}
