@@ -5,7 +5,7 @@ peat_library(format_plain ${plain_format})
 target_link_libraries(format_plain PUBLIC PkgConfig::ISAL PkgConfig::DEFLATE)
 
 function(peat_format target hdf5)
-    peat_library(${target} format/hdf5_source.c format/hdf5_support.c format/matched_reader.c
+    peat_library(${target} format/builder.c format/hdf5_source.c format/hdf5_support.c format/matched_reader.c
                  format/matched_writer.c format/rank_writer.c $<TARGET_OBJECTS:format_plain>)
     target_link_libraries(${target} PUBLIC ${hdf5} PkgConfig::ISAL PkgConfig::DEFLATE)
 endfunction()
