@@ -1,0 +1,1 @@
+peat_test_app(workload bench/workload.c OPTIONS -O2)
