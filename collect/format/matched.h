@@ -272,6 +272,7 @@
 #define SUMMARY_ATTRIBUTES(V, R, T) \
     V(int64_t, format_version, "", "of the matched file") \
     T(program, "name of the lowest rank's program") \
+    T(extract, "the ranks and times that tconv --extract kept; empty for a whole run") \
     V(int64_t, start_date, "ns", "the start of the run, since 1970") \
     V(int64_t, end_time, "ns", "the end of the last event") \
     V(int64_t, run_time, "ns", "from the earliest start to the latest end of wall_time") \
