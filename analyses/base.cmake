@@ -1,1 +1,9 @@
-# What the tools share that needs no matched trace in memory.
+# What the tools share that needs no matched trace in memory. A program links `format` or `format_parallel`
+# after it.
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_path(IBERTY_INCLUDE libiberty/demangle.h REQUIRED)
+peat_library(analyses_base run.c support/text.c support/tool.c symbols.c symbols_module.c)
+target_include_directories(analyses_base SYSTEM PRIVATE ${IBERTY_INCLUDE})
+target_link_libraries(analyses_base PUBLIC PkgConfig::GLIB PkgConfig::DW PkgConfig::JANSSON ${IBERTY_LIBRARY} m)
+# Sums of the times in a damaged trace may wrap around, but must not be undefined.
+target_compile_options(analyses_base PUBLIC -fwrapv)

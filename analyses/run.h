@@ -9,6 +9,8 @@
 /* The paths of all ranks' files and journals under this mask, sorted. Having none is an error. */
 GPtrArray *run_list(const char *folder, const char *mask, GError **error);
 
+/* A damaged file that a later run has moved aside is no error. It gives zeros, which run_choose passes over.
+ */
 bool run_read_header(const char *path, struct trace_header *header, GError **error);
 
 struct run {
@@ -22,8 +24,16 @@ struct run {
 /* Groups the files into runs, and takes number `which`, counted back from the newest, which is 0. */
 struct run *run_choose(const GPtrArray *paths, const struct trace_header *headers, int which, GError **error);
 
+struct run *run_from_paths(const GPtrArray *paths, int which, GError **error); /* the last two steps */
 struct run *run_find(const char *folder, const char *mask, int which, GError **error);
 void run_free(struct run *run);
+
+/* The GOptionEntry that sets `which`. */
+#define RUN_OPTION(which) \
+    { \
+        "run", 0, 0, G_OPTION_ARG_INT, which, \
+            "Take an earlier run in the folder: 0 is the newest, 1 the one before", "N" \
+    }
 
 typedef struct run Run;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)

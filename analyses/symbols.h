@@ -6,6 +6,13 @@
 
 struct symbols;
 
+/* The GOptionEntry that sets `folders`, a `char **`. */
+#define SYMBOLS_OPTION(folders) \
+    { \
+        "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, folders, \
+            "Look here for programs, libraries and debug files that have moved; may be repeated", "DIR" \
+    }
+
 /* Empty strings and 0 for what is unknown. The strings are the resolver's. */
 struct place {
     const char *symbol, *file;

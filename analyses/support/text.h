@@ -11,6 +11,8 @@ struct text {
     char text[160];
 };
 
+struct text text_format(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
 struct text text_duration(double nanoseconds); /* "1.23 ms" */
 struct text text_size(double bytes);           /* "4.0 MiB" */
 struct text text_count(int64_t count);         /* "1,234,567" */
@@ -24,6 +26,9 @@ struct text text_place(const char *symbol, const char *file, int line, const cha
 
 /* Text from a trace as valid UTF-8 without control characters, shortened if need be. */
 struct text text_printable(const char *text);
+struct text text_shortened(const char *text, int width); /* in characters */
+struct text text_symbol(const char *symbol, int width);  /* the same, without a C++ parameter list */
+char *text_printable_copy(const char *text);             /* in full; the caller frees it */
 
 /* The parsers ignore case and spaces. Their errors quote the text; the caller adds which option it was. */
 bool text_parse_duration(const char *text, double *nanoseconds, GError **error); /* "1.2us" */

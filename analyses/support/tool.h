@@ -2,8 +2,12 @@
 #pragma once
 
 #include <glib.h>
+#include <stdio.h>
 
 #include "collect/format/error.h"
+
+/* -1, 0 or 1, for sorting. */
+#define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
 #define TOOL_ERROR tool_error_quark()
 GQuark tool_error_quark(void);
@@ -17,13 +21,19 @@ void tool_error_set(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3)
 /* Prints "NAME: message" on stderr, and returns the exit status 1. */
 int tool_complain(const GError *error);
 
+/* The same for a remark, such as a run's note. Each line gets the name; NULL prints nothing. */
+void tool_note(const char *lines);
+
+/* Fails if anything printed to the file was lost, as on a full disk. */
+bool tool_flush(FILE *file, GError **error);
+
 struct tool {
     const char *name;
-    const char *parameters;     /* for the usage line, or NULL if it takes none */
-    const char *summary;        /* for --help */
-    const char *output;         /* the default of -o, or NULL if it has no -o */
+    const char *parameters;      /* for the usage line, or NULL if it takes none */
+    const char *summary;         /* for --help */
+    const char *output;          /* the default of -o, or NULL if it has no -o */
     const GOptionEntry *entries; /* its own options */
-    bool silent;                /* --help and --version print nothing: for all processes but the first */
+    bool silent;                 /* --help and --version print nothing: for all processes but the first */
 };
 
 /* The strings last as long as the process. */
@@ -34,6 +44,9 @@ struct tool_options {
 };
 
 bool tool_parse(const struct tool *tool, int argc, char **argv, struct tool_options *options, GError **error);
+
+/* Sets the mask and input folder from MASK, FOLDER/MASK, FOLDER/ or a rank's file, within `folder`. */
+void tool_split_input(const char *given, const char *folder, struct tool_options *options);
 
 /* The path of the matched file: the first argument or -i if it names one, else MASK.trace.h5 in the input
  * folder or its out/. The caller frees it. */
