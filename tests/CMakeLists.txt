@@ -1,5 +1,10 @@
 # Each system/test_*.py is one test. Each *.cmake here builds what one part's tests need.
 
+# To test one MPI alone, ci/test-mpis sets PEAT_TEST_MPI, PEAT_TEST_MPIEXEC and PEAT_TEST_LIBRARY_PATH.
+if(PEAT_TEST_MPI)
+    set(PEAT_FLAVOURS ${PEAT_TEST_MPI})
+endif()
+
 # The tests read files with h5py, which the first Python on the path may lack.
 function(peat_has_h5py result candidate)
     execute_process(COMMAND ${candidate} -c "import h5py" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
@@ -53,9 +58,13 @@ endfunction()
 
 peat_test_preload(yield apps/preload_yield.c)
 
-set(configuration "[build]\nsanitized = ${PEAT_SANITIZE}\npmat_flavour = ${PEAT_PARALLEL_FLAVOUR}\n[mpiexec]\n")
+set(configuration "[build]\nsanitized = ${PEAT_SANITIZE}\npmat_flavour = ${PEAT_PARALLEL_FLAVOUR}\n")
+string(APPEND configuration "library_path = ${PEAT_TEST_LIBRARY_PATH}\n[mpiexec]\n")
 foreach(flavour IN LISTS PEAT_FLAVOURS)
     peat_mpi_program(launcher ${flavour} mpiexec)
+    if(PEAT_TEST_MPIEXEC)
+        set(launcher ${PEAT_TEST_MPIEXEC})
+    endif()
     string(APPEND configuration "${flavour} = ${launcher}\n")
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/tests/harness.ini CONTENT "${configuration}")

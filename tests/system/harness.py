@@ -70,7 +70,10 @@ def mpiexec(ranks, flavour="mpich", preloads=(), spin=False):
     """The words before a program. Unless `spin`, an idle MPICH rank sleeps for 50 us at a time."""
     libraries = list(preloads) + ([preload("yield")] if flavour == "mpich" and not spin else [])
     words = [_configuration["mpiexec"][flavour], "-n", str(ranks)]
-    return words + (["env", "LD_PRELOAD=" + ":".join(map(str, libraries))] if libraries else [])
+    variables = {"LD_PRELOAD": ":".join(map(str, libraries)),
+                 "LD_LIBRARY_PATH": _configuration["build"]["library_path"]}
+    assignments = [f"{name}={value}" for name, value in variables.items() if value]
+    return words + (["env", *assignments] if assignments else [])
 
 
 def start(command, cwd=None, env=None):
