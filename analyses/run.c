@@ -13,7 +13,7 @@
 #define MAX_MISSING (1 << 20)
 #define RUNS_NAMED 4
 
-/* A kill can leave a journal that has only just been created. */
+/* A node that lost power can leave a journal with nothing in it. */
 static bool is_empty_journal(const char *path)
 {
     GStatBuf status;

@@ -256,15 +256,22 @@ GArray *text_parse_ranks(const char *text, int32_t size, GError **error)
     return ranks;
 }
 
-void text_put_csv(FILE *file, const char *text)
+void text_append_csv(GString *line, const char *text)
 {
     g_autofree char *printable = text_printable_copy(text);
     char first = printable[strspn(printable, " ")];
-    fputs(first && strchr("=+-@", first) ? "\"'" : "\"", file);
+    g_string_append(line, first && strchr("=+-@", first) ? "\"'" : "\"");
     for (const char *next = printable; *next; next++) {
         if (*next == '"')
-            fputc('"', file);
-        fputc(*next, file);
+            g_string_append_c(line, '"');
+        g_string_append_c(line, *next);
     }
-    fputc('"', file);
+    g_string_append_c(line, '"');
+}
+
+void text_put_csv(FILE *file, const char *text)
+{
+    g_autoptr(GString) field = g_string_new(NULL);
+    text_append_csv(field, text);
+    fputs(field->str, file);
 }

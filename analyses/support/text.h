@@ -39,3 +39,4 @@ GArray *text_parse_ranks(const char *text, int32_t size, GError **error);
 
 /* One CSV field of text, quoted, which a spreadsheet does not take for a formula. */
 void text_put_csv(FILE *file, const char *text);
+void text_append_csv(GString *line, const char *text);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -283,6 +284,16 @@ struct source *journal_source_open(const char *path, struct format_error *error)
         return &journal->source;
     journal_close(&journal->source);
     return NULL;
+}
+
+bool journal_is_in_use(const char *path)
+{
+    int file = open(path, O_RDONLY | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    bool locked = flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(file);
+    return locked;
 }
 
 void journal_source_remove(struct source *source)

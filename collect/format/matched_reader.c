@@ -6,10 +6,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "collect/format/hash.h"
 #include "collect/format/hdf5_support.h"
 
 #define BUFFER_BYTES (1U << 19)
 #define MAX_TEXT (1U << 16)
+#define RECENT_TEXTS 4096
 #define MAX_TIME (INT64_C(1) << 61)
 
 struct text_block {
@@ -24,18 +26,22 @@ struct reader {
     uint64_t size;
     void *tables[MATCHED_TABLES_COUNT];
     struct text_block *texts;
+    const char *recent[RECENT_TEXTS]; /* by hash, so that a long column of few words costs no memory */
     _Alignas(8) char buffer[BUFFER_BYTES];
 };
 
 static const char *keep_text(struct reader *reader, const char *text, size_t width)
 {
     size_t length = strnlen(text, width);
+    const char **recent = &reader->recent[hash_bytes(0, text, length) % RECENT_TEXTS];
+    if (*recent && strncmp(*recent, text, length) == 0 && (*recent)[length] == '\0')
+        return *recent;
     struct text_block *block = calloc(1, sizeof *block + length + 1);
     if (!block)
         return "";
     block->next = reader->texts;
     reader->texts = block;
-    return memcpy(block->bytes, text, length);
+    return *recent = memcpy(block->bytes, text, length);
 }
 
 /* Takes over the stored type. Returns the bytes of a value in memory, or 0 if the type does not fit. */

@@ -21,6 +21,9 @@ struct source *journal_source_open(const char *path, struct format_error *error)
 struct source *hdf5_source_open(const char *path, struct format_error *error);
 struct source *source_open(const char *path, struct format_error *error);
 
+/* Whether the rank still runs, as far as the file system's locks tell. */
+bool journal_is_in_use(const char *path);
+
 /* Removes a journal and its live files, once the HDF5 file has replaced them. */
 void journal_source_remove(struct source *source);
 

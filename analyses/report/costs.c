@@ -1,0 +1,194 @@
+/* Where the time went, summed over ranks: by function, site and wait state, and on the critical path. */
+#include <string.h>
+
+#include "analyses/report/digest.h"
+
+#define SITES_LISTED 20
+
+struct costs {
+    GHashTable *functions, *sites, *states, *path, *counters;
+    const struct matched_site *site_rows;
+    const struct matched_function *function_rows;
+    int64_t path_time, path_mpi_time;
+};
+
+static void add_calls(struct tally *tally, int64_t count, int64_t time, int64_t bytes)
+{
+    tally->count += count;
+    tally->time += time;
+    tally->bytes += bytes;
+}
+
+static void visit_statistic(const void *data, void *context)
+{
+    const struct matched_statistic *row = data;
+    if (row->function >= 0)
+        add_calls(tallies_get(((struct costs *)context)->functions, (uint64_t)row->function), row->count,
+                  row->time, row->bytes);
+}
+
+static void visit_site_statistic(const void *data, void *context)
+{
+    const struct matched_site_statistic *row = data;
+    if (row->site >= 0)
+        add_calls(tallies_get(((struct costs *)context)->sites, (uint64_t)row->site), row->count, row->time,
+                  row->bytes);
+}
+
+static void visit_wait(const void *data, void *context)
+{
+    const struct matched_wait *row = data;
+    struct costs *costs = context;
+    add_calls(tallies_get(costs->states, g_quark_from_string(row->state)), row->count, row->time, 0);
+    if (row->site < 0)
+        return;
+    tallies_get(costs->sites, (uint64_t)row->site)->wait += row->time;
+    int32_t function = costs->site_rows[row->site].function;
+    if (function >= 0)
+        tallies_get(costs->functions, (uint64_t)function)->wait += row->time;
+}
+
+static void visit_critical_site(const void *data, void *context)
+{
+    const struct matched_critical_site *row = data;
+    struct costs *costs = context;
+    costs->path_time += row->computation + row->mpi_time;
+    costs->path_mpi_time += row->mpi_time;
+    struct tally *tally = tallies_get(costs->path, (uint64_t)row->site);
+    tally->time += row->computation + row->mpi_time;
+    tally->wait += row->mpi_time;
+    if (row->computation + row->mpi_time > tally->rank_time) {
+        tally->rank_time = row->computation + row->mpi_time;
+        tally->rank = row->rank;
+    }
+}
+
+/* A counter has two tallies: between the calls, and inside them. */
+static void visit_counter(const void *data, void *context)
+{
+    const struct matched_counter_statistic *row = data;
+    tallies_get(((struct costs *)context)->counters, 2 * (uint64_t)row->counter)->count += row->before;
+    tallies_get(((struct costs *)context)->counters, 2 * (uint64_t)row->counter + 1)->count += row->inside;
+}
+
+/* These calls bound the wall time, so they have no share in it. */
+static bool is_outside_run(const struct matched_function *function)
+{
+    static const char *const names[] = {"MPI_Init",         "MPI_Init_thread",      "MPI_Finalize",
+                                        "MPI_Session_init", "MPI_Session_finalize", NULL};
+    return g_strv_contains(names, function->name);
+}
+
+static json_t *describe_calls(struct digest *digest, const struct tally *tally,
+                              const struct matched_function *function)
+{
+    bool analysed = json_is_true(json_object_get(digest->root, "analysed"));
+    return json_pack("{so so sI sI so so sI}", "function", digest_text(function->name), "layer",
+                     digest_text(function->layer), "count", (json_int_t)tally->count, "time",
+                     (json_int_t)tally->time, "share",
+                     is_outside_run(function) ? json_null() : digest_share(digest, tally->time), "wait",
+                     analysed ? json_integer(tally->wait) : json_null(), "bytes", (json_int_t)tally->bytes);
+}
+
+static void add_functions(struct digest *digest, const struct costs *costs)
+{
+    g_autoptr(GPtrArray) sorted = tallies_sorted(costs->functions);
+    json_t *list = json_array();
+    int64_t calls = 0;
+    for (size_t i = 0; i < sorted->len; i++) {
+        const struct tally *tally = sorted->pdata[i];
+        const struct matched_function *function = &costs->function_rows[tally->key];
+        calls += strcmp(function->layer, trace_layer_names[LAYER_TRACER]) == 0 ? 0 : tally->count;
+        json_array_append_new(list, describe_calls(digest, tally, function));
+    }
+    json_object_update_new(digest->root, json_pack("{sI so}", "calls", (json_int_t)calls, "functions", list));
+}
+
+static void add_sites(struct digest *digest, const struct costs *costs)
+{
+    g_autoptr(GPtrArray) sorted = tallies_sorted(costs->sites);
+    json_t *list = json_array();
+    for (size_t i = 0; i < sorted->len && json_array_size(list) < SITES_LISTED; i++) {
+        const struct tally *tally = sorted->pdata[i];
+        int32_t number = costs->site_rows[tally->key].function;
+        const struct matched_function *function = number < 0 ? NULL : &costs->function_rows[number];
+        if (!function || strcmp(function->layer, trace_layer_names[LAYER_MPI]) != 0 ||
+            is_outside_run(function))
+            continue;
+        json_t *entry = describe_calls(digest, tally, function);
+        json_object_set_new(entry, "site", digest_site(digest, (int64_t)tally->key));
+        json_array_append_new(list, entry);
+    }
+    json_object_set_new(digest->root, "sites", list);
+}
+
+static void add_waits(struct digest *digest, const struct costs *costs)
+{
+    g_autoptr(GPtrArray) sorted = tallies_sorted(costs->states);
+    json_t *list = json_array();
+    int64_t total = 0;
+    for (size_t i = 0; i < sorted->len; i++) {
+        const struct tally *tally = sorted->pdata[i];
+        total += tally->time;
+        json_array_append_new(list, json_pack("{so sI sI so}", "state",
+                                              digest_text(g_quark_to_string((GQuark)tally->key)), "count",
+                                              (json_int_t)tally->count, "time", (json_int_t)tally->time,
+                                              "share", digest_share(digest, tally->time)));
+    }
+    json_object_update_new(digest->root, json_pack("{sI so so}", "wait_time", (json_int_t)total, "wait_share",
+                                                   digest_share(digest, total), "waits", list));
+}
+
+static void add_critical_path(struct digest *digest, const struct costs *costs)
+{
+    g_autoptr(GPtrArray) sorted = tallies_sorted(costs->path);
+    json_t *list = json_array();
+    for (size_t i = 0; i < MIN(sorted->len, SITES_LISTED); i++) {
+        const struct tally *tally = sorted->pdata[i];
+        json_array_append_new(list,
+                              json_pack("{so sI sI si sI}", "site", digest_site(digest, (int64_t)tally->key),
+                                        "computation", (json_int_t)(tally->time - tally->wait), "mpi_time",
+                                        (json_int_t)tally->wait, "rank", tally->rank, "rank_time",
+                                        (json_int_t)tally->rank_time));
+    }
+    json_object_set_new(digest->root, "critical_path",
+                        json_pack("{sI sI so}", "time", (json_int_t)costs->path_time, "mpi_time",
+                                  (json_int_t)costs->path_mpi_time, "sites", list));
+}
+
+static void add_counters(struct digest *digest, const struct costs *costs)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < digest->reader->counts[MATCHED_COUNTER]; i++)
+        json_array_append_new(
+            list, json_pack("{so sI sI}", "name", digest_name(digest, MATCHED_COUNTER, (int64_t)i), "between",
+                            (json_int_t)tallies_get(costs->counters, 2 * i)->count, "inside",
+                            (json_int_t)tallies_get(costs->counters, 2 * i + 1)->count));
+    json_object_set_new(digest->root, "counters", list);
+}
+
+void digest_add_costs(struct digest *digest)
+{
+    g_autoptr(GHashTable) functions = tallies_new();
+    g_autoptr(GHashTable) sites = tallies_new();
+    g_autoptr(GHashTable) states = tallies_new();
+    g_autoptr(GHashTable) path = tallies_new();
+    g_autoptr(GHashTable) counters = tallies_new();
+    struct costs costs = {
+        .functions = functions, .sites = sites, .states = states, .path = path, .counters = counters};
+    size_t count;
+    costs.site_rows = digest_table(digest, MATCHED_SITE, &count);
+    costs.function_rows = digest_table(digest, MATCHED_FUNCTION, &count);
+    digest_each(digest, MATCHED_STATISTIC, visit_statistic, &costs);
+    digest_each(digest, MATCHED_SITE_STATISTIC, visit_site_statistic, &costs);
+    digest_each(digest, MATCHED_WAIT, visit_wait, &costs);
+    digest_each(digest, MATCHED_CRITICAL_SITE, visit_critical_site, &costs);
+    digest_each(digest, MATCHED_COUNTER_STATISTIC, visit_counter, &costs);
+    if (digest->failed)
+        return;
+    add_functions(digest, &costs);
+    add_sites(digest, &costs);
+    add_waits(digest, &costs);
+    add_critical_path(digest, &costs);
+    add_counters(digest, &costs);
+}
