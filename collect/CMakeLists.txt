@@ -14,6 +14,8 @@ if(PEAT_PARALLEL)
     peat_format(format_parallel PEAT::hdf5_parallel)
 endif()
 
+include(layers.cmake)
+
 install(FILES api/tractor.h api/tractor.f90 DESTINATION include)
 if(NOT PEAT_FLAVOURS)
     return()
@@ -40,7 +42,7 @@ add_custom_command(OUTPUT ${generated}/function_list.h ${generated}/function_tab
                    DEPENDS mpi/generate.py mpi/functions.txt ${headers} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(wrappers DEPENDS ${generated}/function_list.h)
 
-set(core clock counters drain finish folder launch nesting recorder regions settings sites stacks store warn)
+set(core clock counters drain finish folder launch layer modules nesting recorder regions settings sites stacks store warn)
 list(TRANSFORM core REPLACE ".+" "core/\\0.c")
 add_library(core OBJECT ${core} format/error.c format/map.c format/names.c format/schema.c format/totals.c)
 peat_guest(core)
@@ -68,6 +70,7 @@ endforeach()
 # Not sanitized: the launcher is also run with a collector preloaded, which the sanitizer refuses.
 add_executable(tractor launcher/main.c launcher/choose.c launcher/help.c core/settings.c format/error.c format/totals.c)
 peat_guest(tractor)
+target_compile_definitions(tractor PRIVATE OPENMP_RUNTIME="${PEAT_OPENMP_RUNTIME}")
 add_dependencies(tractor wrappers)
 target_include_directories(tractor SYSTEM PRIVATE ${generated})
 install(TARGETS tractor DESTINATION bin)

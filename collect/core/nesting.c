@@ -51,7 +51,8 @@ void nesting_open_call(struct thread *thread)
     if (live->pending_at != live->record_count + 1)
         return;
     const struct trace_signature *pending = &live->pending[0];
-    push(thread, 0, pending->flags & RECORD_UNTIMED ? TRACE_NONE : pending->site, live->pending_start);
+    if (!(pending->flags & RECORD_CLOSES))
+        push(thread, 0, pending->flags & RECORD_UNTIMED ? TRACE_NONE : pending->site, live->pending_start);
     live->pending_at = 0;
 }
 
@@ -107,6 +108,32 @@ void nesting_close_region(struct thread *thread, uint64_t key)
 {
     if (nesting_has_region(thread, key))
         close_down_to(thread, find_region(thread, key) - 1, clock_now());
+}
+
+void nesting_open_at(struct thread *thread, uint64_t key, uint32_t site, uint64_t time)
+{
+    push(thread, key, site, time);
+}
+
+void nesting_close_at(struct thread *thread, uint64_t key, struct trace_signature *signature, uint64_t time)
+{
+    if (!nesting_has_region(thread, key))
+        return;
+    close_down_to(thread, find_region(thread, key) - !signature, time);
+    if (signature)
+        pop(thread, signature, time);
+}
+
+void nesting_keep_pending(struct thread *thread)
+{
+    const struct call *call = thread->call;
+    struct live_slot *live = thread->slot.live;
+    if (thread->level > call->level + (call->mode & MODE_TIMED ? 1 : 0))
+        return;
+    live->pending[0] = call->signature;
+    live->pending[0].flags |= thread->level > call->level ? RECORD_CLOSES : 0;
+    live->pending_start = thread->last;
+    __atomic_store_n(&live->pending_at, live->record_count + 1, __ATOMIC_RELEASE);
 }
 
 void nesting_close_regions(struct thread *thread)

@@ -23,6 +23,13 @@ void nesting_open_region(struct thread *thread, uint64_t key, uint32_t site);
 void nesting_close_region(struct thread *thread, uint64_t key);
 bool nesting_has_region(const struct thread *thread, uint64_t key);
 
+/* The same at a given time. `signature` is the closing record's, or NULL for a plain one. */
+void nesting_open_at(struct thread *thread, uint64_t key, uint32_t site, uint64_t time);
+void nesting_close_at(struct thread *thread, uint64_t key, struct trace_signature *signature, uint64_t time);
+
+/* After records inside a call: should the process end now, the trace still says what the call was doing. */
+void nesting_keep_pending(struct thread *thread);
+
 /* Closes all that is open above the innermost open call. */
 void nesting_close_regions(struct thread *thread);
 

@@ -7,6 +7,7 @@
 #include "collect/core/counters.h"
 #include "collect/core/drain.h"
 #include "collect/core/finish.h"
+#include "collect/core/layer.h"
 #include "collect/core/nesting.h"
 #include "collect/core/settings.h"
 #include "collect/core/sites.h"
@@ -52,6 +53,7 @@ static void on_thread_exit(void *data)
 static void on_fork_in_child(void)
 {
     store_forget_in_child();
+    layers_forget_in_child();
     if (store_has_ended() && has_slot(current_thread))
         store_slot_forget(&current_thread->slot);
 }
@@ -111,6 +113,16 @@ struct thread *recorder_attach(void)
     current_thread = thread ? thread : &detached;
     errno = saved;
     return thread;
+}
+
+struct thread *recorder_new_lane(uint64_t start)
+{
+    struct thread *lane = store_has_ended() ? NULL : new_thread(recorder_thread_count++);
+    if (lane) {
+        lane->last = lane->slot.live->clock = start;
+        recorder_attend(lane);
+    }
+    return lane;
 }
 
 void recorder_flush(struct thread *thread)
@@ -188,12 +200,12 @@ void recorder_end_slow(struct call *call)
 }
 
 /* Adds a failed poll to the run that the block ends with, in place. */
-static bool extend_polls(struct thread *thread, const struct call *call)
+static bool extend_polls(struct thread *thread, const struct call *call, uint64_t longest_gap)
 {
     struct live_slot *live = thread->slot.live;
     if (thread->polls_end != live->record_count || !thread->polls_end ||
-        call->start - thread->last >= clock_ticks_per_microsecond ||
-        (call->end - thread->polls_start) >> 32 || call->end < call->start)
+        call->start - thread->last >= longest_gap || (call->end - thread->polls_start) >> 32 ||
+        call->end < call->start)
         return false;
     uint32_t member = thread->polls_first + 1;
     while (member < thread->polls_end &&
@@ -217,6 +229,11 @@ static bool extend_polls(struct thread *thread, const struct call *call)
 /* In place of recorder_commit, for a poll that found nothing. */
 void recorder_commit_poll(struct call *call)
 {
+    recorder_fold_poll(call, clock_ticks_per_microsecond);
+}
+
+void recorder_fold_poll(struct call *call, uint64_t longest_gap)
+{
     struct thread *thread = call->thread;
     struct live_slot *live = thread->slot.live;
     call->signature = signature_of(KIND_CALL, call->signature.site, call->signature.flags & RECORD_UNTIMED);
@@ -224,7 +241,7 @@ void recorder_commit_poll(struct call *call)
         recorder_commit(call);
     } else if (call->mode & MODE_UNTIMED) {
         live->pending_at = 0;
-    } else if (!extend_polls(thread, call)) {
+    } else if (!extend_polls(thread, call, longest_gap)) {
         if (live->record_count >= thread->record_limit)
             recorder_flush(thread);
         struct trace_signature part = signature_of(KIND_POLL, call->signature.site, RECORD_PART);
@@ -268,6 +285,7 @@ void recorder_open(struct thread *thread, int rank, int size, const char *mask_s
     struct trace_header header = {
         .rank = rank, .size = size, .main_thread = thread->number, .call_cost = measure_call_cost()};
     store_open(&header, mask_suffix);
+    layers_open(rank);
     recorder_attend(thread);
     errno = saved;
 }
@@ -277,6 +295,7 @@ void recorder_finish(void)
     int saved = errno;
     struct thread *thread = current_thread;
     current_thread = &starting;
+    layers_finish();
     const struct store_paths *paths = store_close();
     drain_stop();
     if (paths && finish_convert(paths) && own_rank == 0)

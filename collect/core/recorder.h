@@ -79,6 +79,9 @@ void recorder_start(void);
 /* The calling thread, set up if need be, or NULL if nothing is recorded any more. */
 struct thread *recorder_attach(void);
 
+/* A thread of the trace that is none of the process: a queue of a device. NULL on failure. */
+struct thread *recorder_new_lane(uint64_t start);
+
 /* The rank is known: the trace moves to its files. */
 void recorder_open(struct thread *thread, int rank, int size, const char *mask_suffix);
 
@@ -95,6 +98,7 @@ void recorder_close_call(struct call *call);
 void recorder_end_slow(struct call *call);
 void recorder_attend(struct thread *thread);
 void recorder_commit_poll(struct call *call);
+void recorder_fold_poll(struct call *call, uint64_t longest_gap);
 
 ALWAYS_INLINE struct cached_site *site_cache_ways(struct thread *thread, uint64_t key)
 {

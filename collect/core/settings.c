@@ -18,6 +18,8 @@
 #define DESCRIBE(name, type, initial, most, help) {#name, type, initial, most, help},
 const struct setting_description setting_descriptions[SET_COUNT] = {SETTINGS(DESCRIBE)};
 struct setting_value settings[SET_COUNT];
+const struct optional_layer optional_layers[OPTIONAL_COUNT] = {
+    {"collectives", "transport"}, {"transport", "transport"}, {"openmp", "openmp"}, {"gpu", "gpu"}};
 
 size_t list_next(const char **text, size_t length)
 {
@@ -110,6 +112,22 @@ static bool check_levels(const char *text, struct format_error *error)
     return true;
 }
 
+static bool parse_layers(const char *text, int64_t *number, struct format_error *error)
+{
+    *number = 0;
+    for (size_t length = 0; (length = list_next(&text, length));) {
+        int64_t bits = name_distance(text, length, "all") == 0 ? (1 << OPTIONAL_COUNT) - 1 : 0;
+        for (int layer = 0; layer < OPTIONAL_COUNT; layer++)
+            bits |= (name_distance(text, length, optional_layers[layer].name) == 0) << layer;
+        if (!bits)
+            return format_fail(error,
+                               "'%.*s' is not a layer; write collectives, transport, openmp, gpu or all",
+                               (int)length, text);
+        *number |= bits;
+    }
+    return true;
+}
+
 bool setting_parse(enum setting setting, const char *text, int64_t *number, struct format_error *error)
 {
     const struct setting_description *description = &setting_descriptions[setting];
@@ -127,6 +145,8 @@ bool setting_parse(enum setting setting, const char *text, int64_t *number, stru
         return strlen(text) <= MAX_PATH || format_fail(error, "it is longer than %d bytes", MAX_PATH);
     case TYPE_LEVELS:
         return check_levels(text, error);
+    case TYPE_LAYERS:
+        return parse_layers(text, number, error);
     case TYPE_SIZES:
         return size_bins_parse(&bins, text, error);
     default:

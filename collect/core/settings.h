@@ -17,6 +17,7 @@ enum setting_type {
     TYPE_FUNCTIONS,
     TYPE_LEVELS,
     TYPE_SIZES,
+    TYPE_LAYERS,
     TYPE_LIST
 };
 
@@ -35,6 +36,7 @@ enum setting_type {
     SETTING(INCLUDE_FULL_STACK_EVENTS, TYPE_FUNCTIONS, "", 0, "Record stacks only for these functions, even if they are also excluded.") \
     SETTING(EXCLUDE_FULL_STACK_EVENTS, TYPE_FUNCTIONS, "", 0, "Record no stacks for these functions.") \
     SETTING(COUNTERS, TYPE_LIST, "", 0, "Up to 8 PAPI events, counted inside and between MPI calls.") \
+    SETTING(LAYERS, TYPE_LAYERS, "", 0, "What to record besides MPI: any of collectives, transport, openmp and gpu, or all.") \
     SETTING(WRITE_TRACE, TYPE_SWITCH, "1", 0, "0 keeps statistics only, in constant memory, and writes MASK.summary.csv.") \
     SETTING(BOUNDARIES, TYPE_SIZES, "0,64,1k,16k,256k,4M", 0, "The largest size in each bin of the size histogram, up to 31. pmat and mat read it too.") \
     SETTING(COMPRESS_EVENTS, TYPE_SWITCH, "1", 0, "0 stores plain chunks.") \
@@ -47,6 +49,13 @@ enum setting_type {
 #define SETTING_ID(name, type, initial, most, help) SET_##name,
 enum setting { SETTINGS(SETTING_ID) SET_COUNT };
 // clang-format on
+
+/* The number of LAYERS has a bit for each. */
+enum { OPTIONAL_COLLECTIVES, OPTIONAL_TRANSPORT, OPTIONAL_OPENMP, OPTIONAL_GPU, OPTIONAL_COUNT };
+#define LAYER_LIBRARY "libtractor.layer-%s.so"
+extern const struct optional_layer {
+    const char *name, *library;
+} optional_layers[OPTIONAL_COUNT];
 
 struct setting_description {
     const char *name;

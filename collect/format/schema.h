@@ -17,6 +17,7 @@
 #define TRACE_MAX_RANKS (1 << 24)
 #define TRACE_MAX_BINS 32
 #define TRACE_MAX_COUNTERS 8
+#define LAYER_MAX_BYTES (INT64_C(1) << 48)
 
 enum { PEER_NONE = -1, PEER_ANY = -2, PEER_OUTSIDE = -3 /* not in this job's world */ };
 enum { TAG_ANY = -1 };
@@ -57,6 +58,11 @@ enum record_kind {
     KIND_FINALIZE,
     KIND_GATE_OFF, /* recording is switched off, or on again, for the whole rank */
     KIND_GATE_ON,
+    KIND_LANE,          /* this thread is a device's queue, which the site's function names */
+    KIND_TRANSFER_SEND, /* inside a collective: `bytes` if RECORD_SIZED, and an envelope (transfer.h) */
+    KIND_TRANSFER_POST,
+    KIND_TRANSFER_ARRIVAL,
+    KIND_SHARED_MEMORY, /* this collective goes through shared memory, without transfers */
     KIND_COUNT
 };
 
@@ -75,6 +81,7 @@ enum record_flag {
     RECORD_FOREIGN = 1 << 11,    /* `link` is the number of a request of thread `comm` */
     RECORD_ARRIVED = 1 << 12,    /* of a completion: it has a receive's status */
     RECORD_AT_ONCE = 1 << 13,    /* of a send with a request: it was complete when its call returned */
+    RECORD_SIZED = 1 << 14,      /* of an event of an optional layer: it moves `bytes` */
 };
 
 enum header_flag {

@@ -70,7 +70,8 @@ static void fold_record(struct trace_total *total, const struct trace_signature 
         total_add_calls(total, 1, duration);
 
     /* A completion names the site that posted the receive, so the bytes go to that function. */
-    if (kind == KIND_SEND || (kind == KIND_RECEIVE && !(flags & RECORD_REQUEST)) || (flags & RECORD_ARRIVED))
+    if (kind == KIND_SEND || (kind == KIND_RECEIVE && !(flags & RECORD_REQUEST)) ||
+        (flags & (RECORD_ARRIVED | RECORD_SIZED)))
         total_add_size(total, bins, signature->bytes);
     else if (kind_has_volume(kind))
         total_add_size(total, bins, volume_size(signature->bytes, signature_received(signature)));

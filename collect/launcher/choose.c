@@ -44,7 +44,8 @@ static size_t read_items(int file, void *items, size_t size, size_t count, size_
     return got > 0 ? (size_t)got / size : 0;
 }
 
-static const char *flavour_of_file(int file)
+/* The first answer that `classify` gives for a library that the file needs. */
+static const char *search_file(int file, const char *(*classify)(const char *name))
 {
     ElfW(Ehdr) header;
     ElfW(Phdr) segments[MAX_SEGMENTS];
@@ -68,17 +69,32 @@ static const char *flavour_of_file(int file)
         char name[64] = "";
         if (entries[i].d_tag == DT_NEEDED &&
             read_items(file, name, 1, sizeof name - 1, strings + entries[i].d_un.d_val))
-            flavour = flavour_of_library(name);
+            flavour = classify(name);
     }
+    return flavour;
+}
+
+static const char *search_command(const char *command, const char *(*classify)(const char *name))
+{
+    int file = open_command(command);
+    if (file < 0)
+        return NULL;
+    const char *flavour = search_file(file, classify);
+    close(file);
     return flavour;
 }
 
 const char *choose_flavour(const char *command)
 {
-    int file = open_command(command);
-    if (file < 0)
-        return NULL;
-    const char *flavour = flavour_of_file(file);
-    close(file);
-    return flavour;
+    return search_command(command, flavour_of_library);
+}
+
+static const char *runtime_with_ompt(const char *name)
+{
+    return strstr(name, "libomp.") == name || strstr(name, "libiomp5.") == name ? "" : NULL;
+}
+
+bool choose_has_ompt(const char *command)
+{
+    return search_command(command, runtime_with_ompt) != NULL;
 }

@@ -8,7 +8,8 @@
 static const char *const placeholders[] = {[TYPE_SWITCH] = "[=0|1]",        [TYPE_NUMBER] = "=N",
                                            [TYPE_NAME] = "=MASK",           [TYPE_PATH] = "=PATH",
                                            [TYPE_FUNCTIONS] = "=FUNCTIONS", [TYPE_LEVELS] = "=LEVELS",
-                                           [TYPE_SIZES] = "=SIZES",         [TYPE_LIST] = "=LIST"};
+                                           [TYPE_SIZES] = "=SIZES",         [TYPE_LIST] = "=LIST",
+                                           [TYPE_LAYERS] = "=LAYERS"};
 
 const char *help_flag(enum setting setting)
 {

@@ -109,9 +109,30 @@ static void find_library_folder(char *folder, size_t size)
         snprintf(folder, size, "/proc/%ld/fd/%d", (long)getpid(), open(folder, O_PATH));
 }
 
+static void leave_to_collector(const char *problem)
+{
+    (void)problem;
+}
+
+/* The collector names a layer whose library is missing. GCC's OpenMP runtime has no OMPT, so LLVM's, which
+ * also has its entry points, goes before it. */
+static void add_layers(FILE *list, const char *folder, const char *command)
+{
+    settings_load(leave_to_collector);
+    int64_t layers = settings[SET_LAYERS].number;
+    for (int layer = 0; layer < OPTIONAL_COUNT; layer++) {
+        char path[PATH_MAX + 64];
+        snprintf(path, sizeof path, "%s/peat/" LAYER_LIBRARY, folder, optional_layers[layer].library);
+        if (layers >> layer & 1 && access(path, R_OK) == 0)
+            fprintf(list, ":%s", path);
+    }
+    if (layers >> OPTIONAL_OPENMP & 1 && !choose_has_ompt(command) && access(OPENMP_RUNTIME, R_OK) == 0)
+        fputs(":" OPENMP_RUNTIME, list);
+}
+
 /* With no flavour both collectors are loaded, and the one that fits the program's MPI records. The program's
  * own preloads stay first, as a sanitizer's runtime demands. */
-static void preload(const char *flavour)
+static void preload(const char *flavour, const char *command)
 {
     char folder[PATH_MAX + 8], *list;
     size_t size, loaded = 0;
@@ -131,6 +152,7 @@ static void preload(const char *flavour)
         if ((!flavour || strcmp(flavour, flavours[i]) == 0) && access(path, R_OK) == 0)
             fprintf(stream, "%s%s", loaded++ ? ":" : "", path);
     }
+    add_layers(stream, folder, command);
     fclose(stream);
     if (!loaded)
         fail(1, "%s has no libtractor.%s.so; build PEAT where that MPI's mpicc is found", folder,
@@ -145,7 +167,7 @@ int main(int argc, char **argv)
     char **program = parse_flags(argv + (argc > 0), &flavour);
     if (!*program)
         fail(2, "name the program, as in: mpiexec -n 4 tractor ./app; --help has more");
-    preload(flavour ? flavour : choose_flavour(*program));
+    preload(flavour ? flavour : choose_flavour(*program), *program);
     execvp(*program, program);
     /* mpiexec also looks in the current folder. */
     if (errno == ENOENT && !strchr(*program, '/'))

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "collect/core/layer.h"
 #include "collect/core/nesting.h"
 #include "collect/core/regions.h"
 #include "collect/core/stacks.h"
@@ -34,6 +35,12 @@ struct dispatchers {
 EXPORTED const struct dispatchers tractor_dispatchers = {dispatch_c, dispatch_fortran};
 static const struct dispatchers *other_collector;
 
+static bool is_poll(const struct call *base)
+{
+    const struct mpi_call *call = (const struct mpi_call *)base;
+    return call_has(call, ROLE_FLAG) || call->function->options & OPTION_POLLS;
+}
+
 static void start_adapter(void)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -48,6 +55,7 @@ static void start_adapter(void)
     if (state == LIBRARY_OURS) {
         recorder_start();
         filter_start();
+        layers_start(strcmp(FLAVOUR, "openmpi") == 0, is_poll);
     } else if (state == LIBRARY_FOREIGN) {
         other_collector = dlsym(RTLD_NEXT, "tractor_dispatchers");
         regions_are_forwarded = other_collector != NULL;

@@ -1,0 +1,21 @@
+/* What the adapters of the transport libraries share: the two layers that they feed. Their events have no
+ * call site, since the caller is MPI. */
+#pragma once
+
+#include "collect/core/interpose.h"
+
+#define LAYER tractor_layer_transport
+#define LAYER_KIND LAYER_TRANSPORT
+#define CALLER 0
+
+extern struct layer tractor_layer_transport, tractor_layer_collectives;
+
+/* Set once a patched MPICH has reported a transfer: the transport need not. */
+extern _Atomic bool mpich_is_patched;
+
+/* The operation of an envelope. MPICH runs parts of a collective on hidden communicators, whose contexts
+ * differ from the user's in bits 1 to 3. */
+static inline uint64_t mpich_operation(uint32_t context, uint32_t tag)
+{
+    return (uint64_t)(context >> 4) << 32 | tag;
+}
