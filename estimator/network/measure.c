@@ -263,9 +263,6 @@ static void measure_link(struct pair *pair, struct profile *profile, enum link_k
         int next = bytes < 8 ? 8 : 1 << g_bit_storage((gulong)bytes);
         bytes = bytes == limit ? bytes + 1 : bytes < limit && limit < next ? (int)limit : next;
     }
-    for (int i = 0; kind == LINK_BETWEEN && i < link->bandwidth.count; i++)
-        if (link->bandwidth.points[i].bytes == LARGEST)
-            profile->injection_bandwidth = link->bandwidth.points[i].value;
 }
 
 static void measure_collectives(struct pair *pair, struct profile *profile)

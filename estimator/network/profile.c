@@ -82,7 +82,7 @@ void profile_init(struct profile *profile)
     static const enum algorithm small[OPERATION_NEIGHBOURS] = {
         [OPERATION_BARRIER] = ALGORITHM_RECURSIVE_DOUBLING,
         [OPERATION_ALLREDUCE... OPERATION_SCAN] = ALGORITHM_RECURSIVE_DOUBLING};
-    *profile = (struct profile){.injection_bandwidth = INFINITY, .reduction_bandwidth = INFINITY};
+    *profile = (struct profile){.reduction_bandwidth = INFINITY};
     for (int link = 0; link < LINK_KINDS; link++)
         profile->links[link].eager_limit = INT64_MAX;
     for (int operation = 0; operation < OPERATION_NEIGHBOURS; operation++)
@@ -324,7 +324,8 @@ bool profile_save(const struct profile *profile, const char *path, GError **erro
         "Algorithms, each from a size on."};
     g_autoptr(GString) text = g_string_new("");
     for (const struct key *key = keys + 1; key < keys + G_N_ELEMENTS(keys); key++) {
-        if ((int)key->section < LINK_KINDS && !profile->has_link[key->section])
+        if (((int)key->section < LINK_KINDS && !profile->has_link[key->section]) ||
+            (key->offset == AT(injection_bandwidth) && profile->injection_bandwidth == 0))
             continue;
         if (!text->len || key->section != key[-1].section)
             g_string_append_printf(text, "%s# %s\n[%s]\n", text->len ? "\n" : "", comments[key->section],

@@ -49,7 +49,8 @@ struct profile {
     enum origin origin;
     bool has_link[LINK_KINDS]; /* one that the file lacks is a copy of the other */
     struct link links[LINK_KINDS];
-    double call_overhead, injection_bandwidth;
+    double call_overhead;
+    double injection_bandwidth; /* 0 for that of the link between nodes */
     double collective_overhead, creation_overhead, reduction_bandwidth;
     struct curve algorithms[OPERATION_NEIGHBOURS]; /* each point holds from its size on */
 };

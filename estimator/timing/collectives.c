@@ -1,0 +1,225 @@
+#include "estimator/timing/collectives.h"
+
+#include "estimator/timing/plans.h"
+
+/* Past this, a ring or pairwise exchange would take a message for every pair. All its members depend on all
+ * anyway, so the sum of its rounds loses little. */
+#define MOST_STEPWISE_RING 8
+#define MOST_LOCKSTEPS (1 << 16)
+
+static bool is_stepwise(const struct plan *plan, const struct schedule *schedule)
+{
+    bool stepwise = plan->stepwise;
+    for (const struct phase *phase = schedule->phases; phase < schedule->phases + schedule->count; phase++)
+        stepwise &= phase->size <= MOST_STEPWISE_RING || (phase->shape != SHAPE_RING && phase->shape != SHAPE_PAIRWISE);
+    return stepwise;
+}
+
+static struct schedule schedule_of_part(const struct lane *lane, const struct part *part, const struct plan *plan)
+{
+    const struct passage *passage = lane->passage;
+    return schedule_of(passage->costs.network.profile, plan->operation, passage->model->groups[part->comm].size,
+                       plan->bytes);
+}
+
+/* Instances that are 2^29 apart are never open at the same time. */
+static uint64_t instance_gate(enum gate_family family, const struct part *part, uint32_t round, int32_t member)
+{
+    return (uint64_t)family << 60 | ((uint64_t)part->instance % (1 << 29)) << 31 | round << 24 | (uint32_t)member;
+}
+
+struct play {
+    struct lane *lane;
+    const struct part *part;
+    struct group *group;
+    int32_t root, member; /* a position, and this rank counted from it */
+    uint32_t rounds;      /* of the earlier phases */
+};
+
+static int32_t rank_of(const struct play *play, int32_t member)
+{
+    int32_t position = member + play->root;
+    return play->group->ranks[position < play->group->size ? position : position - play->group->size];
+}
+
+/* `cost` is a copy, since the next lookup may replace the cached one. */
+static struct message describe(const struct play *play, const struct phase *phase, int32_t round, int32_t from,
+                               int32_t to, int64_t bytes, struct cost *cost)
+{
+    struct passage *passage = play->lane->passage;
+    enum link_kind link = model_link(passage->model, rank_of(play, from), rank_of(play, to));
+    *cost = *costs_find(&passage->costs, link, bytes);
+    int32_t share = link == LINK_BETWEEN ? group_share(passage->model, play->group, phase, round) : 0;
+    uint64_t gate = phase_is_fan(phase) ? instance_gate(GATE_ROUND, play->part, 0, from + to)
+                                        : instance_gate(GATE_ROUND, play->part, play->rounds + (uint32_t)round, to);
+    return (struct message){gate, rank_of(play, to), cost->rendezvous, shared_transfer(&passage->costs, cost, share),
+                            passage->costs.added_latency, cost, NULL};
+}
+
+static void play_round(const struct play *play, const struct phase *phase, int32_t round)
+{
+    struct lane *lane = play->lane;
+    struct turn turn = phase_turn(phase, round, play->member);
+    struct cost cost;
+    if (turn.from >= 0) {
+        struct message message = describe(play, phase, round, turn.from, play->member, turn.bytes, &cost);
+        message_start_receive(lane, &message);
+        message_finish_receive(lane, &message);
+    }
+    if (turn.to >= 0) {
+        struct message message = describe(play, phase, round, play->member, turn.to, turn.bytes, &cost);
+        message_start_send(lane, &message);
+        message_finish_send(lane, &message);
+    }
+    lane_serve(lane);
+    if (turn.from >= 0)
+        lane_advance(lane, reduction_time(&lane->passage->costs, phase, turn.bytes));
+}
+
+static void play_stepwise(struct lane *lane, const struct part *part, const struct plan *plan, const struct schedule *schedule)
+{
+    struct model *model = lane->passage->model;
+    struct play play = {.lane = lane, .part = part, .group = &model->groups[part->comm], .root = plan->root};
+    play.member = part->position - play.root + (part->position < play.root ? play.group->size : 0);
+    for (const struct phase *phase = schedule->phases; phase < schedule->phases + schedule->count; phase++) {
+        if (phase_is_fan(phase) && play.member > 0)
+            play_round(&play, phase, play.member - 1);
+        else
+            for (int32_t round = 0; round < phase->rounds; round++)
+                play_round(&play, phase, round);
+        play.rounds += (uint32_t)phase->rounds;
+    }
+}
+
+static struct lockstep find_lockstep(struct passage *passage, const struct part *part, const struct plan *plan)
+{
+    if (passage->locksteps.offsets.count > MOST_LOCKSTEPS)
+        tally_free(&passage->locksteps);
+    uint64_t key = hash_mix(hash_mix(0, key_pair(part->comm, plan->operation)), (uint64_t)plan->bytes);
+    struct lockstep *lockstep = TALLY_ROW(&passage->locksteps, key, struct lockstep);
+    if (!lockstep->rounds)
+        *lockstep = plan_lockstep(passage->model, &passage->costs, part->comm, plan);
+    return *lockstep;
+}
+
+/* Whose entry the gate of a collective counts, and who waits for it. */
+struct role {
+    bool posts, waits;
+    struct job job;
+};
+
+static struct role role_of(const struct lane *lane, const struct part *part, const struct plan *plan,
+                           const struct lockstep *lockstep)
+{
+    int32_t size = lane->passage->model->trace->size;
+    bool is_root = part->root == lane->rank->rank, one_way = plan->has_root && !lockstep->rendezvous;
+    struct role role = {true, true, {.gate = (uint64_t)GATE_COLLECTIVE << 60 | (uint64_t)part->instance,
+                                     .home = (int32_t)(part->instance % size),
+                                     .posts = plan->members, .waits = plan->members, .floor = -1}};
+    if (one_way && (plan->operation == OPERATION_BCAST || plan->operation == OPERATION_SCATTER)) {
+        role.posts = is_root;
+        role.waits = !is_root;
+        role.job.posts = 1;
+        role.job.waits = plan->members - 1;
+    } else if (one_way) {
+        role.waits = is_root;
+        role.job.waits = 1;
+    }
+    role.job.delay = lockstep->time;
+    return role;
+}
+
+/* The sources of this rank in a communicator. */
+static const struct neighbour *find_sources(const struct rank_trace *rank, uint32_t comm, uint32_t *count)
+{
+    const struct neighbour *first = rank->neighbours, *end = first + rank->neighbour_count;
+    while (first < end && first->comm != comm)
+        first++;
+    for (*count = 0; first + *count < end && first[*count].comm == comm;)
+        ++*count;
+    return first;
+}
+
+static uint32_t out_degree(const struct lane *lane, uint32_t comm, int32_t rank)
+{
+    return (uint32_t)map_get(&lane->passage->model->out_degrees, key_pair(comm, (uint32_t)rank));
+}
+
+static void start_neighbours(struct lane *lane, const struct part *part)
+{
+    int32_t rank = lane->rank->rank;
+    uint32_t degree = out_degree(lane, part->comm, rank), count;
+    const struct neighbour *sources = find_sources(lane->rank, part->comm, &count);
+    if (degree)
+        lane_add(lane, REPLAY_POST, instance_gate(GATE_NEIGHBOUR, part, 0, rank), rank, 0);
+    /* The ranks that it sends to are not known here, and its sources stand for them. */
+    for (uint32_t i = 0; i < degree; i++) {
+        enum link_kind link = model_link(lane->passage->model, rank, count ? sources[i % count].source : rank);
+        lane_advance(lane, costs_find(&lane->passage->costs, link, part->sent / degree)->send);
+    }
+}
+
+static void finish_neighbours(struct lane *lane, const struct part *part, const struct plan *plan)
+{
+    struct passage *passage = lane->passage;
+    uint32_t count;
+    const struct neighbour *sources = find_sources(lane->rank, part->comm, &count);
+    if (plan->members < (uint32_t)passage->model->groups[part->comm].size)
+        return;
+    int64_t queued = 0;
+    for (const struct neighbour *edge = sources; edge < sources + count; edge++) {
+        const struct cost *cost = costs_find(
+            &passage->costs, model_link(passage->model, lane->rank->rank, edge->source), part->received / count);
+        int64_t delay = MAX(cost->latency + queued + cost->transfer - cost->receive, 0) +
+                        (edge->source == lane->rank->rank ? 0 : passage->costs.added_latency);
+        queued = cost_round((double)(queued + (cost->uses_port ? cost->transfer : 0)));
+        lane_add_job(lane, (struct job){instance_gate(GATE_NEIGHBOUR, part, 0, edge->source), edge->source, 1,
+                                        out_degree(lane, part->comm, edge->source), delay, cost->receive, -1, NULL});
+    }
+}
+
+void collective_start(struct lane *lane, uint32_t index)
+{
+    const struct part *part = &lane->rank->parts[index];
+    const struct plan *plan = &lane->model->plans[index];
+    if (plan->kept)
+        return;
+    lane_advance(lane, plan_overhead(&lane->passage->costs, plan));
+    if (plan->operation == OPERATION_NEIGHBOURS) {
+        start_neighbours(lane, part);
+        return;
+    }
+    struct schedule schedule = schedule_of_part(lane, part, plan);
+    if (is_stepwise(plan, &schedule)) {
+        play_stepwise(lane, part, plan, &schedule);
+        return;
+    }
+    struct lockstep lockstep = find_lockstep(lane->passage, part, plan);
+    struct role role = role_of(lane, part, plan, &lockstep);
+    /* The call itself sends the first round's eager message. Anything more needs progress. */
+    if (role.posts && part->done != part->event && role.waits && (lockstep.rounds > 1 || lockstep.rendezvous))
+        lane_defer(lane, (struct deferred){role.job.gate, role.job.home, 0, -1, 0});
+    else if (role.posts)
+        lane_add(lane, REPLAY_POST, role.job.gate, role.job.home, 0);
+    if (role.posts)
+        lane_advance(lane, lockstep.work);
+}
+
+void collective_finish(struct lane *lane, uint32_t index)
+{
+    const struct part *part = &lane->rank->parts[index];
+    const struct plan *plan = &lane->model->plans[index];
+    if (plan->kept)
+        return;
+    if (plan->operation == OPERATION_NEIGHBOURS) {
+        finish_neighbours(lane, part, plan);
+        return;
+    }
+    struct schedule schedule = schedule_of_part(lane, part, plan);
+    if (is_stepwise(plan, &schedule))
+        return;
+    struct lockstep lockstep = find_lockstep(lane->passage, part, plan);
+    struct role role = role_of(lane, part, plan, &lockstep);
+    if (role.waits)
+        lane_add_job(lane, role.job);
+}

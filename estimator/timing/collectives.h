@@ -1,0 +1,10 @@
+/* Puts a rank's part in a collective on its tape: message by message where that is cheap and safe, and
+ * otherwise as one wait for the members that it depends on, plus the time of the rounds. */
+#pragma once
+
+#include "estimator/timing/lane.h"
+
+void collective_start(struct lane *lane, uint32_t part);
+
+/* May leave jobs to be served. */
+void collective_finish(struct lane *lane, uint32_t part);

@@ -1,0 +1,167 @@
+#include "estimator/timing/retime.h"
+
+#include <math.h>
+
+#include "analyses/support/text.h"
+#include "analyses/support/tool.h"
+#include "estimator/timing/sharing.h"
+#include "estimator/timing/walk.h"
+
+struct replay {
+    struct passage passage;
+    struct walk *walks;
+    struct sharing sharing;
+    struct column times, spans; /* a struct span for each of this process's events, and spans */
+};
+
+static struct walk *walk_of(const struct replay *replay, const struct rank_trace *rank)
+{
+    return &replay->walks[rank - replay->passage.model->trace->ranks];
+}
+
+static void rewind_walks(void *context)
+{
+    struct replay *replay = context;
+    EACH_RANK(rank, replay->passage.model->trace)
+        walk_rewind(walk_of(replay, rank));
+}
+
+static void fill(void *context, struct rank_trace *rank, struct column *tape, size_t wanted)
+{
+    walk_fill(walk_of(context, rank), tape, wanted);
+}
+
+static void take(void *context, struct rank_trace *rank, G_GNUC_UNUSED const struct replay_op *ops,
+                 const int64_t *clocks, size_t count)
+{
+    walk_take(walk_of(context, rank), clocks, count);
+}
+
+static struct replay *replay_new(struct model *model, const struct network *network)
+{
+    const struct trace *trace = model->trace;
+    struct replay *replay = g_new0(struct replay, 1);
+    replay->passage.model = model;
+    costs_init(&replay->passage.costs, network);
+    replay->walks = g_new0(struct walk, (size_t)trace->rank_count + 1);
+    struct span *spans = column_zeros(&replay->spans, trace->lists[LIST_SPANS].size);
+    EACH_RANK(rank, trace) {
+        *walk_of(replay, rank) = (struct walk){
+            .lane = {.passage = &replay->passage, .rank = rank, .model = model_rank(model, rank)}, .spans = spans};
+        spans += rank->span_count;
+    }
+    return replay;
+}
+
+static void replay_free(struct replay *replay)
+{
+    EACH_RANK(rank, replay->passage.model->trace)
+        walk_free(walk_of(replay, rank));
+    tally_free(&replay->passage.locksteps);
+    column_free(&replay->passage.jobs);
+    column_free(&replay->times);
+    column_free(&replay->spans);
+    sharing_free(&replay->sharing);
+    g_free(replay->walks);
+    g_free(replay);
+}
+
+/* Only process 0 has the names, and only it prints the error. */
+static bool report_deadlock(const struct trace *trace, struct replay_result result, GError **error)
+{
+    bool is_own = trace->owners[result.rank] == process_self;
+    int64_t row = exchange_value(is_own ? trace_rank(trace, result.rank)->events[result.note].site : 0, REDUCE_SUM);
+    if (process_self != 0)
+        return tool_fail(error, "the program would deadlock");
+    const struct matched_site *site = &TRACE_ROWS(trace, SITE, site)[row];
+    return tool_fail(error,
+                     "the program would deadlock under these settings: rank %d never returns from %s at %s (row "
+                     "%" G_GINT64_FORMAT " of /events). It relies on sends being buffered; raise the eager limit (-e)",
+                     result.rank, text_printable(TRACE_ROWS(trace, FUNCTION, function)[site->function].name).text,
+                     text_place(site->symbol, site->file, site->line, site->module, site->address).text,
+                     trace_event_row(trace, result.rank, result.note));
+}
+
+static bool play(struct replay *replay, GError **error)
+{
+    const struct trace *trace = replay->passage.model->trace;
+    struct replay_client client = {replay, rewind_walks, fill, take, .stops = true};
+    struct replay_result result = replay_run(trace, &client);
+    return !result.deadlocks || report_deadlock(trace, result, error);
+}
+
+/* Where ranks share a node's port, a first replay finds which transfers overlap. */
+static bool find_sharing(struct replay *replay, GError **error)
+{
+    const struct model *model = replay->passage.model;
+    const struct trace *trace = model->trace;
+    struct sharing *sharing = &replay->sharing;
+    if (!model->shares_nodes || isinf(replay->passage.costs.injection))
+        return true;
+    size_t size = COLUMN_COUNT(&trace->lists[LIST_SENDS], struct end) * sizeof(int64_t);
+    memset(column_reset(&sharing->starts, size), -1, size);
+    EACH_RANK(rank, trace)
+        walk_of(replay, rank)->lane.starts = sharing_sends(&sharing->starts, trace, rank);
+    if (!play(replay, error))
+        return false;
+    bool stretched = sharing_stretch(sharing, model, &replay->passage.costs);
+    column_free(&sharing->starts);
+    EACH_RANK(rank, trace) {
+        struct lane *lane = &walk_of(replay, rank)->lane;
+        lane->starts = NULL;
+        lane->send_transfers = stretched ? sharing_sends(&sharing->send_transfers, trace, rank) : NULL;
+        lane->receive_transfers = stretched ? sharing_receives(&sharing->receive_transfers, trace, rank) : NULL;
+    }
+    return true;
+}
+
+bool retime_run_time(struct model *model, const struct network *network, int64_t *run_time, GError **error)
+{
+    struct replay *replay = replay_new(model, network);
+    bool good = find_sharing(replay, error) && play(replay, error);
+    int64_t ends[] = {-INT64_MAX, -INT64_MAX};
+    COLUMN_EACH(const struct span, span, &replay->spans) {
+        ends[0] = MAX(ends[0], -span->start);
+        ends[1] = MAX(ends[1], span->end);
+    }
+    exchange_reduce(ends, 2, REDUCE_MOST);
+    *run_time = ends[1] < 0 ? 0 : ends[0] + ends[1];
+    replay_free(replay);
+    return good;
+}
+
+/* The time inside folded polls keeps its share of their run. */
+static void store_times(struct rank_trace *rank, const struct walk *walk)
+{
+    for (struct poll *poll = rank->polls; poll < rank->polls + rank->poll_count; poll++) {
+        const struct event *old = &rank->events[poll->event];
+        const struct span *new = &walk->times[poll->event];
+        poll->time = (int64_t)(MIN((double)poll->time / (double)MAX(old->end - old->start, 1), 1) *
+                               (double)(new->end - new->start));
+    }
+    for (uint32_t i = 0; i < rank->event_count; i++) {
+        rank->events[i].start = walk->times[i].start;
+        rank->events[i].end = walk->times[i].end;
+    }
+    for (uint32_t i = 0; i < rank->span_count; i++)
+        rank->spans[i] = walk->spans[i];
+}
+
+bool retime_trace(struct model *model, const struct network *network, GError **error)
+{
+    struct trace *trace = model->trace;
+    struct replay *replay = replay_new(model, network);
+    bool good = find_sharing(replay, error);
+    struct span *times =
+        column_reset(&replay->times, COLUMN_COUNT(&trace->lists[LIST_EVENTS], struct event) * sizeof *times);
+    EACH_RANK(rank, trace) {
+        walk_of(replay, rank)->times = times;
+        times += rank->event_count;
+    }
+    good = good && play(replay, error);
+    if (good)
+        EACH_RANK(rank, trace)
+            store_times(rank, walk_of(replay, rank));
+    replay_free(replay);
+    return good;
+}
