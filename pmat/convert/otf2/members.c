@@ -1,0 +1,39 @@
+#include "pmat/convert/otf2/members.h"
+
+static void set_place(struct members *members, guint index)
+{
+    const struct member *member = &g_array_index(members->list, struct member, index);
+    map_put(&members->places, (uint64_t)member->comm << 32 | (uint32_t)member->rank, index + 1);
+}
+
+void members_add(struct members *members, struct member member)
+{
+    struct member *known = members_find(members, member.comm, member.rank);
+    if (!known) {
+        g_array_append_val(members->list, member);
+        set_place(members, members->list->len - 1);
+    } else if (member.position != INT32_MAX) {
+        *known = member;
+    }
+}
+
+static int compare_members(gconstpointer left, gconstpointer right)
+{
+    const struct member *a = left, *b = right;
+    int64_t difference = a->comm != b->comm           ? (int64_t)a->comm - b->comm
+                         : a->side != b->side         ? (int64_t)a->side - b->side
+                         : a->position != b->position ? (int64_t)a->position - b->position
+                                                      : (int64_t)a->rank - b->rank;
+    return (difference > 0) - (difference < 0);
+}
+
+void members_sort(struct members *members)
+{
+    g_array_sort(members->list, compare_members);
+    struct member *list = (struct member *)members->list->data;
+    for (guint i = 0; i < members->list->len; i++) {
+        bool continues = i && list[i - 1].comm == list[i].comm && list[i - 1].side == list[i].side;
+        list[i].position = continues ? list[i - 1].position + 1 : 0;
+        set_place(members, i);
+    }
+}
