@@ -203,37 +203,37 @@ static uint64_t advance(struct builder_thread *thread, uint64_t time)
     return step;
 }
 
-void rank_builder_event(struct rank_builder *builder, uint32_t number,
+void rank_builder_event(struct rank_builder *builder, uint32_t thread,
                         const struct trace_signature *signature, uint64_t start, uint64_t end)
 {
-    struct builder_thread *thread = find_thread(builder, number);
-    if (!thread)
+    struct builder_thread *own = find_thread(builder, thread);
+    if (!own)
         return;
-    if (!thread->signature_count)
-        thread->block.clock = thread->clock = start;
+    if (!own->signature_count)
+        own->block.clock = own->clock = start;
     bool closes = signature->flags & RECORD_CLOSES;
-    uint64_t gap = advance(thread, closes ? end : start), duration = 0;
+    uint64_t gap = advance(own, closes ? end : start), duration = 0;
     if (closes)
-        duration = thread->clock > start ? thread->clock - start : 0;
+        duration = own->clock > start ? own->clock - start : 0;
     else if (!(signature->flags & RECORD_OPENS))
-        duration = advance(thread, end);
-    put(builder, thread, signature, gap, duration);
+        duration = advance(own, end);
+    put(builder, own, signature, gap, duration);
 }
 
-void rank_builder_part(struct rank_builder *builder, uint32_t number, const struct trace_signature *signature,
+void rank_builder_part(struct rank_builder *builder, uint32_t thread, const struct trace_signature *signature,
                        uint64_t gap, uint64_t duration)
 {
-    struct builder_thread *thread = find_thread(builder, number);
+    struct builder_thread *own = find_thread(builder, thread);
     struct trace_signature part = *signature;
     part.flags |= RECORD_PART;
-    if (thread)
-        put(builder, thread, &part, gap, duration);
+    if (own)
+        put(builder, own, &part, gap, duration);
 }
 
-struct builder_request rank_builder_next_request(struct rank_builder *builder, uint32_t number)
+struct builder_request rank_builder_next_request(struct rank_builder *builder, uint32_t thread)
 {
-    const struct builder_thread *thread = find_thread(builder, number);
-    return (struct builder_request){number, thread ? thread->requests : 0};
+    const struct builder_thread *own = find_thread(builder, thread);
+    return (struct builder_request){thread, own ? own->requests : 0};
 }
 
 void rank_builder_link(struct rank_builder *builder, uint32_t thread, struct builder_request request,
@@ -248,23 +248,23 @@ void rank_builder_link(struct rank_builder *builder, uint32_t thread, struct bui
     }
 }
 
-bool rank_builder_finish(struct rank_builder *builder, const struct trace_header *given,
+bool rank_builder_finish(struct rank_builder *builder, const struct trace_header *header,
                          struct format_error *error)
 {
     for (size_t i = 0; i < builder->thread_count; i++)
         if (builder->threads[i])
             end_block(builder, builder->threads[i]);
-    struct trace_header *header = &builder->source.header;
-    *header = *given;
-    header->format_version = TRACE_FORMAT_VERSION;
-    header->record_count = builder->tables[TABLE_RECORD].rows;
-    append(builder, TABLE_HEADER, header, 1);
+    struct trace_header *stored = &builder->source.header;
+    *stored = *header;
+    stored->format_version = TRACE_FORMAT_VERSION;
+    stored->record_count = builder->tables[TABLE_RECORD].rows;
+    append(builder, TABLE_HEADER, stored, 1);
     const struct trace_anchor ends[] = {{header->first_ticks, header->first_steady, header->first_wall},
                                         {header->last_ticks, header->last_steady, header->last_wall}};
     if (!builder->tables[TABLE_ANCHOR].rows)
         append(builder, TABLE_ANCHOR, ends, 2);
     bool good = builder->failure ? format_fail(error, "%s: %s", builder->path, strerror(builder->failure))
-                                 : source_check_header(header, builder->path, error) &&
+                                 : source_check_header(stored, builder->path, error) &&
                                        rank_file_write(&builder->source, builder->path, error);
     rank_builder_free(builder);
     return good;

@@ -1,0 +1,164 @@
+#!/usr/bin/python3
+"""Times mat and pmat against their targets. docs/benchmarks/analysis.md has the method and the figures."""
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections import namedtuple
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
+import harness  # noqa: E402
+
+SHAPES = "halo alltoall pingpong skewed master outstanding communicators tags threads polling".split()
+Cost = namedtuple("Cost", "seconds peak")
+
+
+def measure(command, folder):
+    """The median wall time, and the peak resident bytes of the largest process."""
+    times, peak = [], 0
+    for _ in range(options.repeats):
+        shutil.rmtree(folder / "out", ignore_errors=True)
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, env=harness.environment(),
+                                   stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        errors = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        times.append(time.perf_counter() - start)
+        if status:
+            sys.exit(f"{command} failed:\n{errors.decode()}")
+        peak = max(peak, usage.ru_maxrss * 1024)
+    return Cost(statistics.median(times), peak)
+
+
+def mat(folder, *arguments):
+    return measure([harness.tool("mat"), *arguments], folder)
+
+
+def pmat(folder, processes, *arguments):
+    return measure([*harness.mpiexec(processes, harness.PMAT_FLAVOUR, spin=True), harness.tool("pmat"), *arguments],
+                   folder)
+
+
+def synthesise(folder, shape, ranks, calls):
+    """Replaces the folder's trace, and returns its calls, with a run of folded polls as one."""
+    shutil.rmtree(folder)
+    calls = int(calls * options.scale)
+    written = int(harness.run([harness.tool("synth"), shape, "-n", ranks, "-c", calls, "-o", folder]).stdout.split()[0])
+    return calls if shape == "polling" else written
+
+
+def show(what, figure, target="", met=True):
+    print(f"{what:<58} {figure:>22}   {target}{'' if met else '   MISSED'}", flush=True)
+
+
+def at_least(what, value, target, unit):
+    show(what, f"{value:.2f}{unit}", f"at least {target}{unit}", value >= target)
+
+
+def at_most(what, value, target, unit):
+    show(what, f"{value:.2f}{unit}", f"at most {target}{unit}", value <= target)
+
+
+def bench_peer(folder):
+    """A real halo exchange on 2 ranks, traced by tractor and by EZTrace."""
+    program = [harness.app("workload"), "halo", int(5e6 * options.scale)]
+    launcher = harness.mpiexec(2, spin=True)
+    harness.run([*launcher, harness.tool("tractor"), *program], cwd=folder)
+    matching, whole = mat(folder, "-m"), mat(folder)
+    with harness.h5py.File(folder / "out/tractor_t.trace.h5") as file:
+        calls = file["statistics/count"][:].sum()
+    at_least("mat -m, real halo", calls / matching.seconds / 1e6, 7, " M calls/s")
+    at_least("mat, real halo", calls / whole.seconds / 1e6, 5, " M calls/s")
+    if not (shutil.which("eztrace") and shutil.which("otf2-print")):
+        show("otf2-print --silent", "not installed")
+        return
+    harness.run([*launcher, "eztrace", "-t", "mpich", *program], cwd=folder)
+    peer = measure(["otf2-print", "--silent", next(folder.glob("*_trace/*.otf2"))], folder)
+    show("otf2-print --silent, EZTrace's trace of it", f"{calls / peer.seconds / 1e6:.2f} M calls/s")
+    at_least("mat -m over otf2-print", peer.seconds / matching.seconds, 1, "x")
+
+
+def bench_large(folder):
+    """Matching 50 M calls."""
+    calls = synthesise(folder, "halo", 64, 50e6)
+    one, two = pmat(folder, 1, "-m"), pmat(folder, 2, "-m")
+    at_least("pmat -m, 1 process", calls / one.seconds / 1e6, 7, " M calls/s")
+    at_least("pmat -m, 2 processes over 1", one.seconds / two.seconds, 1.7, "x")
+    at_most("pmat -m, memory for a call that a process holds", two.peak / (calls / 2), 100, " B")
+
+
+def bench_parallel(folder):
+    """The whole analysis on one process and on two."""
+    for shape, ranks, target in [("halo", 1024, 1.5), ("alltoall", 1024, 1.5), ("pingpong", 2, 1), ("halo", 4, 1)]:
+        calls = synthesise(folder, shape, ranks, 10e6)
+        one, two = mat(folder), pmat(folder, 2)
+        at_least(f"{shape} on {ranks} ranks: mat", calls / one.seconds / 1e6, 5, " M calls/s")
+        at_least("    pmat on 2 processes over mat", one.seconds / two.seconds, target, "x")
+        at_most("    memory for a call, mat", one.peak / calls, 100, " B")
+        at_most("    memory for a call that a process holds, pmat", two.peak / (calls / 2), 100, " B")
+
+
+def bench_ranks(folder):
+    """Sixteen times the ranks, each with 600 calls. Linear cost is 16x."""
+    costs = []
+    for ranks in (1024, 16384):
+        synthesise(folder, "alltoall", ranks, 600 * ranks)
+        costs.append(mat(folder))
+        show(f"mat, {ranks} ranks", f"{costs[-1].seconds:.2f} s, {costs[-1].peak >> 20} MiB")
+    show("time, 16384 ranks over 1024", f"{costs[1].seconds / costs[0].seconds:.1f}x", "about 16x")
+    show("memory, 16384 ranks over 1024", f"{costs[1].peak / costs[0].peak:.1f}x", "about 16x")
+
+
+def bench_shapes(folder):
+    """Odd shapes on 8 ranks, beside the halo. There are 100,000 communicators in that shape."""
+    halo = None
+    for shape in SHAPES:
+        calls = synthesise(folder, shape, 8, 6.4e6)
+        cost = mat(folder)
+        each = cost.seconds / calls
+        halo = halo or each
+        at_most(f"mat, {shape}: {each * 1e9:.0f} ns and {cost.peak / calls:.0f} B a call", each / halo, 3, "x halo")
+
+
+def bench_spill(folder):
+    """A trace that needs five times the cap. RLIMIT_DATA holds mat to it."""
+    synthesise(folder, "halo", 64, 10e6)
+    free = mat(folder)
+    (folder / "out").rename(folder / "free")
+    cap = free.peak // 5
+    capped = measure(["prlimit", f"--data={cap}", harness.tool("mat"), "--memory", cap, "--tmp", "."], folder)
+    show(f"mat, needing {free.peak >> 20} MiB, under a cap of {cap >> 20} MiB",
+         f"{capped.seconds / free.seconds:.2f}x the time")
+    tables = [harness.read_tables(folder / name / "tractor_t.trace.h5") for name in ("free", "out")]
+    same = all(len(values) == len(tables[1][name][key]) and (values == tables[1][name][key]).all()
+               for name, table in tables[0].items() if name != "attrs" for key, values in table.items())
+    show("    its tables", "the same" if same else "others", "the same", same)
+
+
+def bench_tiny(folder):
+    """Start-up, and compression."""
+    synthesise(folder, "halo", 4, 1000)
+    at_most("mat, 1000 calls", mat(folder).seconds * 1000, 100, " ms")
+    calls = synthesise(folder, "halo", 8, 5e6)
+    for flags in ([], ["-z"]):
+        seconds = mat(folder, *flags).seconds
+        size = (folder / "out/tractor_t.trace.h5").stat().st_size
+        show(" ".join(["mat", *flags]) + f", halo: {size / calls:.1f} B a call in the file",
+             f"{calls / seconds / 1e6:.2f} M calls/s")
+
+
+if __name__ == "__main__":
+    parts = {name[6:]: function for name, function in globals().items() if name.startswith("bench_")}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--scale", type=float, default=1, help="of the number of calls")
+    options = parser.parse_args()
+    for name in options.parts or parts:
+        print(f"\n{name}: {parts[name].__doc__}")
+        with harness.temporary_folder() as scratch:
+            parts[name](scratch)

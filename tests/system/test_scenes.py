@@ -1,0 +1,249 @@
+"""Small synthetic runs whose answers follow by arithmetic, and the large shapes of synth."""
+import json
+import random
+
+import numpy
+
+import synthetic as s
+from analysis_case import OUTPUT, AnalysisCase, needs_pmat, pick, seeds
+from harness import LONG, read_tables, rows
+from random_runs import random_run
+from reference import Reference
+
+MS = 10**6
+SHAPES = "halo alltoall pingpong skewed master outstanding communicators tags threads polling".split()
+
+
+def stepped(size, work, steps=10, cost=1000, kind=s.ALL_TO_ALL):
+    """In each step rank r computes for work(r), and then all meet."""
+    run = s.Run(size)
+    for _ in range(steps):
+        entries = [run.end_of(rank) + work(rank) for rank in range(size)]
+        for rank, entry in enumerate(entries):
+            run.call(rank, "MPI_Allreduce", entry, max(entries) + cost, blocks=[s.Operation(kind, run.world, size=8)])
+    return run
+
+
+def message(run, sender, receiver, start, latency, size=8, tag=0, posted=None):
+    run.call(sender, "MPI_Send", start, start + 10, blocks=[s.send(run.world, receiver, tag, size)])
+    run.call(receiver, "MPI_Recv", posted or start - 10, start + latency,
+             blocks=[s.receive(run.world, sender, tag, size)])
+
+
+def stuck(run, rank, function, *operations, **more):
+    start = run.end_of(rank) + 100
+    run.call(rank, function, start, start, unfinished=True, blocks=list(operations), **more)
+
+
+class SceneCase(AnalysisCase):
+    def analyse(self, run, finalize=True, **options):
+        if finalize:
+            run.finalize(0)
+        self.new_folder()
+        self.write(run, **options)
+        done = self.tool("mat")
+        self.report = " ".join((done.stdout + done.stderr).split())
+        tables = read_tables(self.folder / OUTPUT)
+        self.assert_sound(tables)
+        return tables
+
+
+class FindingTest(SceneCase):
+    def test_imbalance(self):
+        tables = self.analyse(stepped(8, lambda rank: 19 * MS if rank >= 4 else 10 * MS, cost=MS))
+        for name, value in dict(load_balance=14.5 / 19, communication_efficiency=0.95, serialisation_efficiency=1,
+                                transfer_efficiency=0.95).items():
+            self.assertAlmostEqual(tables["attrs"][name], value, msg=name)
+        finding = rows(tables["findings"])[0]
+        self.assertEqual((finding["kind"], finding["ranks"], finding["time"]), ("wait", "4-7", 4 * 10 * 9 * MS))
+        self.assertAlmostEqual(finding["share"], 0.225)
+        self.assertRegex(finding["text"], r"MPI_Allreduce.*ranks 4-7.*1\.9x")
+        self.assertLessEqual(len(self.tool("mat").stdout.splitlines()), 50)
+
+    def test_a_healthy_run_has_no_finding(self):
+        tables = self.analyse(stepped(4, lambda rank: 10 * MS + rank))
+        self.assertEqual(rows(tables["findings"]), [])
+        self.assertIn("healthy", self.report)
+
+    def test_a_slow_network_is_not_blamed_on_a_rank(self):
+        tables = self.analyse(stepped(4, lambda rank: MS, cost=3 * MS))
+        self.assertEqual(pick(tables["findings"], "kind time"), [("communication", 4 * 10 * 3 * MS)])
+
+    def test_at_most_five_findings_largest_first(self):
+        run = s.Run(2)
+        for site in range(8):
+            entry = run.end_of(0)
+            for rank, late in enumerate([0, (8 + site) * MS]):
+                run.call(rank, "MPI_Barrier", entry + late, entry + (8 + site) * MS, site=site,
+                         blocks=[s.Operation(s.BARRIER, run.world)])
+        self.assertEqual(self.analyse(run)["findings"]["time"].tolist(), [n * MS for n in (15, 14, 13, 12, 11)])
+
+    def test_bandwidth_is_compared_among_like_sizes(self):
+        run = s.Run(2)
+        for i in range(200):
+            size, latency = [(8, 1000), (2**20, 100_000)][i % 2]
+            message(run, 0, 1, (i + 1) * 10 * MS, latency * (20 if i == 51 else 1), size,
+                    posted=(i + 1) * 10 * MS - (5 * MS if i == 70 else 10))
+        tables = self.analyse(run)
+        worst = rows(tables["least_bandwidth"])[0]
+        self.assertEqual((worst["kind"], worst["event"], worst["bytes"]), ("p2p", 52, 2**20))
+        self.assertAlmostEqual(worst["slowdown"], 20, delta=2)
+        self.assertAlmostEqual(worst["bandwidth"], 2**20 / 0.002)
+        self.assertEqual(pick(tables["most_imbalance"], "kind event time")[0], ("p2p", 71, 5 * MS))
+
+    def test_text_from_a_trace_stays_text(self):
+        run = stepped(2, lambda rank: MS * (1 + rank))
+        name = 'a"b\\\n\x1b[31m%s\u00e9'
+        run.hosts = [name] * 2
+        for call in run.calls[0][1:] + run.calls[1][1:]:
+            call.function = name
+        self.assertIn("\u00e9", "".join(self.analyse(run)["functions"]["name"]))
+        self.assertNotIn("\x1b", self.report)
+        self.assertTrue(json.loads(self.tool("mat", "--json").stdout)["findings"])
+
+
+class UnfinishedTest(SceneCase):
+    def deadlocked(self, run, **options):
+        tables = self.analyse(run, finalize=False, **options)
+        found = [row["rank"] for row in rows(tables["unfinished"]) if row["deadlocked"]]
+        self.assertEqual("deadlock" in tables["findings"]["kind"], bool(found))
+        return found
+
+    def test_collectives_on_two_communicators(self):
+        run = stepped(3, lambda rank: MS)
+        other = run.comm([0, 1, 2])
+        for rank in range(3):
+            stuck(run, rank, "MPI_Barrier", s.Operation(s.BARRIER, other if rank == 2 else run.world))
+        self.assertIn(2, self.deadlocked(run))
+
+    def test_a_send_with_its_receive_posted_is_no_deadlock(self):
+        run = stepped(2, lambda rank: MS)
+        stuck(run, 0, "MPI_Ssend", s.send(run.world, 1, flags=s.SYNCHRONOUS))
+        stuck(run, 1, "MPI_Recv", s.receive(run.world, 0, posted=(s.PEER_ANY, s.TAG_ANY, 8)))
+        self.assertEqual(self.deadlocked(run), [])
+
+    def test_a_wrong_tag_is_a_deadlock(self):
+        run = stepped(2, lambda rank: MS)
+        stuck(run, 0, "MPI_Ssend", s.send(run.world, 1, tag=1, flags=s.SYNCHRONOUS))
+        stuck(run, 1, "MPI_Recv", s.receive(run.world, 0, tag=2))
+        self.assertEqual(self.deadlocked(run), [0, 1])
+
+    def test_a_wildcard_is_stuck_only_if_every_other_rank_is(self):
+        run = stepped(3, lambda rank: MS)
+        stuck(run, 0, "MPI_Recv", s.receive(run.world, s.PEER_ANY))
+        stuck(run, 1, "MPI_Recv", s.receive(run.world, 0))
+        self.assertEqual(self.deadlocked(run), [])
+        stuck(run, 2, "MPI_Recv", s.receive(run.world, 1))
+        self.assertIn(0, self.deadlocked(run))
+
+    def test_waiting_for_a_missing_rank_is_no_deadlock(self):
+        run = stepped(2, lambda rank: MS)
+        for rank in range(2):
+            stuck(run, rank, "MPI_Recv", s.receive(run.world, 1 - rank))
+        self.assertEqual(self.deadlocked(run, ranks=[0]), [])
+        self.assertEqual(self.deadlocked(run), [0, 1])
+
+    def test_a_kill_at_any_moment_is_no_deadlock_and_loses_no_message(self):
+        for seed in seeds(8, 300):
+            run, rng = random_run(seed, 5, 300), random.Random(seed)
+            moment = rng.randrange(run.end_of(0) // 4, run.end_of(0) * 3 // 4)
+            for rank in range(run.size):
+                cut = moment + rng.randrange(20_000) * (seed % 2)
+                run.calls[rank] = [call for call in run.calls[rank] if call.start < cut]
+                last = run.calls[rank][-1]
+                if last.end > cut and (last.starts or last.claims or last.function == "MPI_Request_free"):
+                    run.calls[rank].pop()
+                elif last.end > cut:
+                    last.unfinished = True
+            with self.subTest(seed=seed):
+                self.assertEqual(self.deadlocked(run), [])
+                tables = read_tables(self.folder / OUTPUT)
+                self.assertNotIn("lost", tables["unmatched"]["reason"])
+                self.assertEqual(len(set(tables["spans"]["end"].tolist())), 1)
+                self.assertTrue(0 < tables["attrs"]["transfer_efficiency"] <= 1)
+                if LONG:
+                    self.assert_same_tables(tables, self.parallel_matched(3))
+
+
+class ClockTest(SceneCase):
+    LATENCY = 2000
+
+    def skew(self, run, seed):
+        rng = random.Random(seed)
+        run.hosts = [f"node{rank}" for rank in range(run.size)]
+        run.clocks = {host: s.Clock(rng.randrange(-5 * 10**9, 5 * 10**9), rng.choice([-100, 100, 30]))
+                      for host in run.hosts[1:]}
+
+    def assert_aligned(self, run):
+        """Whichever clock the result follows, all ranks' errors lie on one line."""
+        tables = self.analyse(run)
+        true = numpy.array([call.start for call in Reference(run).events])
+        errors = tables["events"]["start"] - true
+        errors = errors - numpy.polyval(numpy.polyfit(true, errors, 1), true)
+        self.assertLess(errors.max() - errors.min(), self.LATENCY)
+        self.assertTrue((tables["nodes"]["clock_uncertainty"] >= 0).all())
+        self.assertRegex(self.report, "(?i)clock")
+        return tables
+
+    def test_from_messages_on_a_ring(self):
+        for seed in seeds(2, 30):
+            run, rng = s.Run(6), random.Random(seed)
+            for step in range(600):
+                ends = [step // 2 % 6, (step // 2 + 1) % 6][::1 if step % 2 else -1]
+                message(run, *ends, (step + 1) * 20 * MS, self.LATENCY + int(rng.expovariate(1 / 500)))
+            self.skew(run, seed)
+            tables = self.assert_aligned(run)
+        self.assert_same_tables(tables, self.parallel_matched(3))
+
+    def test_from_collectives_alone(self):
+        rng = random.Random(1)
+        run = stepped(5, lambda rank: 100 * MS + rng.randrange(200_000), steps=100, cost=self.LATENCY)
+        self.skew(run, 1)
+        self.assert_aligned(run)
+
+    def test_what_no_line_explains_is_repaired(self):
+        run = s.Run(2)
+        for step in range(100):
+            message(run, step % 2, 1 - step % 2, (step + 1) * MS, self.LATENCY)
+        for call in run.calls[1][40:60]:
+            call.start, call.end = call.start - 50_000, call.end - 50_000
+        self.skew(run, 2)
+        tables = self.analyse(run)
+        self.assertGreater(tables["attrs"]["repaired_events"], 0)
+        self.assertLess(tables["attrs"]["largest_repair"], 100_000)
+        self.assert_same_tables(tables, self.parallel_matched(2))
+
+    def test_random_runs_keep_their_pairs_and_their_order(self):
+        for seed in seeds(2, 60):
+            run = random_run(seed, 6, 500, [(), ("threads",), ("regions", "filters")][seed % 3])
+            self.skew(run, seed)
+            tables = self.analyse(run, finalize=False)
+            self.assertCountEqual(pick(tables["messages"], "sender receiver tag bytes"),
+                                  [row[:4] for row in Reference(run).messages()])
+
+
+class ShapeTest(AnalysisCase):
+    @needs_pmat
+    def test_odd_shapes(self):
+        for name in SHAPES:
+            with self.subTest(name):
+                self.new_folder()
+                calls = self.shape(name, 5, 10**6 if LONG else 30_000, "--per-node", 2)
+                tables = self.matched()
+                self.assert_sound(tables)
+                self.assertEqual(tables["statistics"]["count"].sum(), calls)
+                self.assertEqual(rows(tables["unmatched"]) + rows(tables["open_requests"]), [])
+                self.assertEqual(tables["attrs"]["repaired_events"] + tables["attrs"]["ambiguous_messages"], 0)
+                self.assert_same_tables(tables, self.parallel_matched(2))
+
+    @needs_pmat
+    def test_spilling_gives_the_same_tables(self):
+        self.shape("halo", 8, 600_000)
+        (self.folder / "spill").mkdir()
+        expected = self.matched()
+        self.assert_same_tables(expected, self.matched("--memory", "8M", "--tmp", "spill"))
+        self.assert_same_tables(expected, self.parallel_matched(2, "--memory", "8M", "--tmp", "spill"))
+        self.assertEqual(list((self.folder / "spill").iterdir()), [])
+        refusal = self.tool("mat", "--memory", "8M", "--tmp", "nowhere/at/all", check=False)
+        self.assertIn("nowhere/at/all", refusal.stderr)
+        self.assertEqual(refusal.returncode, 1)
