@@ -76,7 +76,8 @@ class Call:
     end: int
     site: int = 0  # tells apart the sites of one function
     thread: int = 0
-    layer: str = "mpi"  # a call of the user layer is a region, and encloses others
+    layer: str = "mpi"
+    encloses: bool = False  # the calls that follow, until its end; a call of the user layer always does
     kind: int = CALL
     untimed: bool = False
     unfinished: bool = False
@@ -85,6 +86,7 @@ class Call:
     claims: Operation = None
     completes: list = field(default_factory=list)  # or, if it is unfinished, awaits
     polls: tuple = None  # count and time of a folded run
+    counters: list = ()  # for each counter, its change before and inside the call
 
 
 @dataclass
@@ -106,6 +108,7 @@ class Run:
         self.hosts = ["node0"] * size
         self.clocks = {}  # by host; the others share one true clock
         self.date = START_DATE
+        self.settings = [("program", "synthetic")]
         for rank in range(size):
             self.call(rank, "MPI_Init", 0, init_ends[rank] if init_ends else INIT_END, kind=INIT)
 
@@ -157,7 +160,8 @@ class _RankScript:
         self.run, self.rank, self.lines = run, rank, []
         self.clock = run.clocks.get(run.hosts[rank], Clock())
         self.rows, self.counts, self.numbers, self.requests = {}, {}, {}, {}
-        self.row("settings", name="program", value="synthetic")
+        for name, value in run.settings:
+            self.row("settings", name=name, value=value)
         for comm in run.comms:
             if rank in comm.members:
                 self.define_comm(comm)
@@ -247,13 +251,15 @@ class _RankScript:
             self.add_completion(call, operation)
         if call.polls:
             self.record("part", call, call.polls, POLL)
+        for counter, changes in enumerate(call.counters):
+            self.record("part", call, changes, COUNTER, tag=counter)
 
     def add_thread(self, calls):
         regions = []
         for call in calls + [None]:
             while regions and (not call or regions[-1].end <= call.start):
                 self.record("event", regions[-1], self.times(regions.pop()), CALL, CLOSES)
-            if call and call.layer == "user":
+            if call and (call.encloses or call.layer == "user"):
                 regions.append(call)
                 self.record("event", call, self.times(call), CALL, OPENS)
             elif call:

@@ -5,7 +5,7 @@ import random
 import numpy
 
 import synthetic as s
-from analysis_case import OUTPUT, AnalysisCase, needs_pmat, pick, seeds
+from analysis_case import OUTPUT, AnalysisCase, needs_pmat, pick, seeds, site_keys
 from harness import LONG, read_tables, rows
 from random_runs import random_run
 from reference import Reference
@@ -46,6 +46,69 @@ class SceneCase(AnalysisCase):
         tables = read_tables(self.folder / OUTPUT)
         self.assert_sound(tables)
         return tables
+
+
+class DefinitionTest(SceneCase):
+    def test_statistics_histogram_and_counters(self):
+        run = s.Run(2)
+        run.settings += [("BOUNDARIES", "10,1k"), ("counter", "CYCLES"), ("counter", "MISSES")]
+        for step, size in enumerate([0, 10, 11, 1024, 1025, 2**33], 1):
+            message(run, 0, 1, step * 10**10, step * 10**9, size)
+            run.calls[0][-1].counters = [(step, 2**34), (0, 1)]
+        tables = self.analyse(run)
+        names = tables["functions"]["name"].tolist()
+        self.assertIn((1, names.index("MPI_Recv"), 6, 10**9 + 10, 6 * 10**9 + 10),
+                      pick(tables["statistics"], "rank function count least most"))
+        self.assertEqual(pick(tables["size_bins"], "least most"), [(0, 10), (11, 1024), (1025, -1)])
+        self.assertEqual(pick(tables["histogram"], "rank bin count"), [(r, b, 2) for r in (0, 1) for b in (0, 1, 2)])
+        self.assertEqual(tables["counters"]["name"].tolist(), ["CYCLES", "MISSES"])
+        self.assertEqual(pick(tables["counter_statistics"], "counter before inside"), [(0, 21, 6 * 2**34), (1, 0, 6)])
+        self.assertEqual(pick(tables["counter_values"], "event counter before")[2:4], [(2, 0, 2), (2, 1, 0)])
+
+    def test_wall_time_leaves_out_what_was_gated_and_counts_outermost_calls(self):
+        run = s.Run(1)
+        run.call(0, "MPI_Comm_free", 2000, 5000, encloses=True)
+        run.call(0, "MPI_Comm_rank", 3000, 4000)
+        run.call(0, "MPI_Comm_rank", 3000, 9000, thread=1)
+        run.call(0, "MPI_Pcontrol", 10_000, 10_000, kind=s.GATE_OFF, untimed=True)
+        run.call(0, "MPI_Comm_size", 20_000, 21_000)
+        run.call(0, "MPI_Pcontrol", 50_000, 50_000, kind=s.GATE_ON, untimed=True)
+        run.call(0, "tractor_flush", 51_000, 52_000, layer="tracer")
+        tables = self.analyse(run)
+        self.assertEqual(pick(tables["spans"], "start end"), [(1000, 10_000), (50_000, 52_000)])
+        self.assertEqual(pick(tables["ranks"], "wall_time mpi_time tracer_time useful_time threads"),
+                         [(11_000, 3000, 1000, 7000, 2)])
+
+    def test_overlapping_sends_of_two_threads_are_flagged(self):
+        run = s.Run(2)
+        for thread, start in [(0, 2000), (1, 2050), (1, 5000)]:
+            run.call(0, "MPI_Send", start, start + 100, thread=thread, blocks=[s.send(run.world, 1)])
+            run.call(1, "MPI_Recv", 4 * start, 4 * start + 100, blocks=[s.receive(run.world, 0)])
+        self.assertEqual(self.analyse(run)["messages"]["ambiguous"].tolist(), [1, 1, 0])
+
+    def test_a_wildcard_that_never_completes_leaves_later_pairs_open(self):
+        run = s.Run(2)
+        run.call(1, "MPI_Irecv", 2000, 2100, starts=[s.receive(run.world, s.PEER_ANY)])
+        run.call(0, "MPI_Send", 3000, 3100, blocks=[s.send(run.world, 1)])
+        message(run, 0, 1, 5000, 500)
+        tables = self.analyse(run)
+        self.assertTrue(tables["messages"]["ambiguous"].all() and len(tables["messages"]["tag"]))
+        self.assertEqual(pick(tables["open_requests"], "kind rank"), [("receive", 1)])
+
+    def test_a_chain_of_waits_leads_to_the_late_computation(self):
+        run = s.Run(3)
+        run.call(2, "MPI_Comm_rank", 1000, 1000)
+        message(run, 2, 1, 10 * MS, 20, posted=1000)
+        message(run, 1, 0, 10 * MS + 20, 20, posted=1000)
+        tables = self.analyse(run)
+        names = [function for function, _ in site_keys(tables)]
+        (delay,) = [row for row in rows(tables["delays"]) if row["time"] > 100]
+        self.assertEqual((delay["rank"], names[delay["from_site"]], names[delay["to_site"]]),
+                         (2, "MPI_Comm_rank", "MPI_Send"))
+        self.assertAlmostEqual(delay["time"], 2 * (10 * MS - 1000), delta=100)
+        self.assertAlmostEqual(delay["indirect_time"], 10 * MS - 1000, delta=100)
+        self.assertEqual(pick(tables["critical_path"], "rank start end"),
+                         [(0, 10 * MS + 20, 10 * MS + 40), (1, 10 * MS, 10 * MS + 20), (2, 1000, 10 * MS)])
 
 
 class FindingTest(SceneCase):
