@@ -97,6 +97,10 @@ struct neighbour {
     int32_t source;
 };
 
+struct membership {
+    uint32_t comm;
+};
+
 /* Only in a statistics-only run. Times are nanoseconds. */
 struct function_total {
     uint32_t function;
@@ -115,6 +119,7 @@ struct function_total {
     LIST(EXTRAS, extra, extras, extra_count) \
     LIST(SPANS, span, spans, span_count) \
     LIST(NEIGHBOURS, neighbour, neighbours, neighbour_count) \
+    LIST(MEMBERSHIPS, membership, memberships, membership_count) \
     LIST(TOTALS, function_total, totals, total_count)
 
 #define LIST_ID(ID, type, name, count) LIST_##ID,

@@ -1,12 +1,9 @@
-/* What exchange.c needs from MPI, or from its stand-in for one process. Both also define exchange_reduce,
+/* What exchange.c needs from MPI, or from its stand-in for one process. Both also define exchange_start, exchange_reduce,
  * exchange_broadcast and exchange_team. */
 #pragma once
 
 #include "analyses/parallel/exchange.h"
 
-extern const char backend_advice[]; /* for one who ran the program under the wrong launcher */
-
-void backend_start(int *argc, char ***argv);
 void backend_stop(void);
 G_NORETURN void backend_abort(void);
 

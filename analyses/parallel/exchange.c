@@ -7,20 +7,6 @@
 
 int process_self, process_count = 1, processes_on_node = 1;
 
-bool exchange_start(int *argc, char ***argv, GError **error)
-{
-    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    backend_start(argc, argv);
-    for (size_t i = 0; process_count == 1 && i < G_N_ELEMENTS(sizes); i++) {
-        const char *size = g_getenv(sizes[i]);
-        if (size && g_ascii_strtoll(size, NULL, 10) > 1 && (i < 2 || g_getenv("SLURM_SRUN_COMM_PORT")) &&
-            !(i == 2 && (g_getenv("SLURM_PTY_PORT") || g_getenv("PMI_RANK"))))
-            return tool_fail(error, "the launcher started %s copies that cannot reach each other; %s", size,
-                             backend_advice);
-    }
-    return true;
-}
-
 void exchange_exit(const GError *error)
 {
     if (error && process_self == 0)

@@ -3,24 +3,38 @@
 #include <stdlib.h>
 
 #include "analyses/parallel/backend.h"
+#include "analyses/support/tool.h"
 
 #define PIECE ((size_t)1 << 30) /* MPI's counts are int */
 
 #ifdef OPEN_MPI
-const char backend_advice[] = "this build needs the mpiexec of Open MPI, or srun --mpi=pmix";
+#define LAUNCHERS "the mpiexec of Open MPI, or srun --mpi=pmix"
 #else
-const char backend_advice[] = "this build needs the mpiexec of MPICH (mpiexec.mpich), or srun --mpi=pmi2";
+#define LAUNCHERS "the mpiexec of MPICH (mpiexec.mpich), or srun --mpi=pmi2"
 #endif
 
-void backend_start(int *argc, char ***argv)
+/* How many processes the launcher says it started. A shell under `srun --pty` only inherits Slurm's count. */
+static int64_t launched_processes(void)
+{
+    const char *count = g_getenv("OMPI_COMM_WORLD_SIZE");
+    count = count ? count : g_getenv("PMI_SIZE");
+    if (!count && !g_getenv("SLURM_PTY_PORT"))
+        count = g_getenv("SLURM_STEP_NUM_TASKS");
+    return count ? g_ascii_strtoll(count, NULL, 10) : 1;
+}
+
+bool exchange_start(int *argc, char ***argv, GError **error)
 {
     MPI_Comm node;
+    int64_t launched = launched_processes();
     MPI_Init(argc, argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &process_self);
     MPI_Comm_size(MPI_COMM_WORLD, &process_count);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     MPI_Comm_size(node, &processes_on_node);
     MPI_Comm_free(&node);
+    return process_count > 1 || launched <= 1 ||
+           tool_fail(error, "the launcher of another MPI started %d copies that cannot reach each other; this build needs " LAUNCHERS, (int)launched);
 }
 
 void backend_stop(void)

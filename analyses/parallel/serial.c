@@ -3,10 +3,9 @@
 
 #include "analyses/parallel/backend.h"
 
-const char backend_advice[] = "run this program without a launcher, or pmat with one";
-
-void backend_start(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv)
+bool exchange_start(G_GNUC_UNUSED int *argc, G_GNUC_UNUSED char ***argv, G_GNUC_UNUSED GError **error)
 {
+    return true;
 }
 
 void backend_stop(void)

@@ -17,7 +17,7 @@ static void distribute(const struct column *from, struct column *to, int64_t lea
         sorted[starts[(uint64_t)(item->key - least) >> shift & mask]++] = *item;
 }
 
-void sort_items(struct column *items)
+bool sort_items(struct column *items)
 {
     int64_t least = INT64_MAX, most = INT64_MIN;
     bool sorted = true;
@@ -35,6 +35,7 @@ void sort_items(struct column *items)
         *items = filled;
     }
     column_free(&spare);
+    return !sorted;
 }
 
 void sort_arrange(void *rows, size_t size, const struct column *items)
@@ -55,7 +56,7 @@ void sort_by_field(struct column *rows, size_t size, size_t offset, size_t width
         int64_t key = width == sizeof(int64_t) ? *(const int64_t *)field : *(const int32_t *)field;
         *COLUMN_ADD(&items, struct sort_item) = (struct sort_item){key, i};
     }
-    sort_items(&items);
+    if (sort_items(&items))
     sort_arrange(rows->data, size, &items);
     column_free(&items);
 }

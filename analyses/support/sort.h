@@ -8,8 +8,8 @@ struct sort_item {
     size_t index;
 };
 
-/* Sorts a column of sort_item. */
-void sort_items(struct column *items);
+/* Sorts a column of sort_item. Returns whether any moved. */
+bool sort_items(struct column *items);
 
 /* Row i becomes the row that had the index of item i. */
 void sort_arrange(void *rows, size_t size, const struct column *items);

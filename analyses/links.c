@@ -1,0 +1,76 @@
+/* Each matched receive tells its send when it happened, and learns the same in return. */
+#include "analyses/analyses.h"
+#include "analyses/parallel/router.h"
+
+struct link {
+    struct arrival arrival; /* the reply has the send's entry in `posted` */
+    int32_t sender, receiver;
+    uint32_t send, receive;
+    uint64_t bytes : 52, flags : 12;
+};
+
+static bool holds(const struct rank_trace *rank, const struct end *send, int64_t posted)
+{
+    if (send->done == TRACE_NONE || send->flags & (END_BUFFERED | END_AT_ONCE))
+        return false;
+    const struct event *done = &rank->events[send->done];
+    return posted < done->end && (send->flags & END_SYNCHRONOUS || posted > done->start);
+}
+
+static void serve(void *trace, struct column *links)
+{
+    COLUMN_EACH(struct link, link, links) {
+        struct rank_trace *rank = trace_rank(trace, link->sender);
+        struct end *send = &rank->sends[link->send];
+        int64_t start = rank->events[send->event].start;
+        if (!(link->flags & END_PEEK)) {
+            struct arrival *arrival = &rank->arrivals[link->send];
+            *arrival = link->arrival;
+            if (arrival->done == TRACE_NONE)
+                arrival->awaited = arrival->end = MAX(start, arrival->posted);
+            if (link->flags & END_ARRIVED)
+                send->bytes = link->bytes;
+            link->flags = holds(rank, send, arrival->posted) ? END_HOLDS : 0;
+            send->flags = (send->flags & ~END_HOLDS) | link->flags;
+        }
+        link->arrival.posted = start;
+    }
+}
+
+static void take_reply(void *trace, struct column *links)
+{
+    COLUMN_EACH(const struct link, link, links) {
+        struct rank_trace *rank = trace_rank(trace, link->receiver);
+        struct end *receive = &rank->receives[link->receive];
+        receive->flags = (receive->flags & ~END_HOLDS) | (link->flags & END_HOLDS);
+        rank->departures[link->receive] = link->arrival.posted;
+    }
+}
+
+void links_exchange(struct trace *trace)
+{
+    struct arrival *arrivals =
+        column_reset(&trace->arrivals, COLUMN_COUNT(&trace->lists[LIST_SENDS], struct end) * sizeof *arrivals);
+    int64_t *departures =
+        column_reset(&trace->departures, COLUMN_COUNT(&trace->lists[LIST_RECEIVES], struct end) * sizeof *departures);
+    EACH_RANK(rank, trace) {
+        rank->arrivals = arrivals;
+        rank->departures = departures;
+        arrivals += rank->send_count;
+        departures += rank->receive_count;
+    }
+    struct router router = router_open(serve, take_reply, trace);
+    EACH_RANK(rank, trace) {
+        for (uint32_t i = 0; i < rank->receive_count; i++) {
+            const struct end *receive = &rank->receives[i];
+            if (!end_is_matched(receive))
+                continue;
+            const struct event *post = &rank->events[receive->event];
+            const struct event *done = receive->done == TRACE_NONE ? post : &rank->events[receive->done];
+            *ROUTER_ADD(&router, trace->owners[receive->peer], struct link) =
+                (struct link){{post->start, done->start, done->end, receive->event, receive->done},
+                              receive->peer, rank->rank, receive->partner, i, receive->bytes, receive->flags};
+        }
+    }
+    router_close(&router);
+}

@@ -1,0 +1,119 @@
+#include "analyses/timing.h"
+
+static void cut_spans(struct trace *trace)
+{
+    int64_t cut = INT64_MAX;
+    EACH_RANK(rank, trace)
+        if (trace->endings[rank->rank] == ENDING_CUT && rank->span_count && rank->event_count)
+            cut = MIN(cut, rank->spans[rank->span_count - 1].end);
+    cut = exchange_value(cut, REDUCE_LEAST);
+    COLUMN_EACH(struct span, span, &trace->lists[LIST_SPANS]) {
+        span->start = MIN(span->start, cut);
+        span->end = MIN(span->end, cut);
+    }
+}
+
+/* Returns the end of the rank's last event. */
+static int64_t measure_rank(const struct trace *trace, struct rank_trace *rank)
+{
+    struct wall_clock clock = wall_clock_of(rank);
+    int64_t busy_until = INT64_MIN, last = 0, times[LAYER_COUNT] = {0};
+    for (struct event *event = rank->events; event < rank->events + rank->event_count; event++) {
+        unsigned layer = trace->site_layers[event->site];
+        last = MAX(last, event->end);
+        event->flags &= ~(unsigned)EVENT_OUTERMOST;
+        if (event->thread || (layer != LAYER_MPI && layer != LAYER_TRACER) || event->start < busy_until)
+            continue;
+        event->flags |= EVENT_OUTERMOST;
+        busy_until = event->end;
+        times[layer] -= wall_clock_at(&clock, event->start);
+        times[layer] += wall_clock_at(&clock, event->end);
+    }
+    rank->row.wall_time = wall_clock_at(&clock, INT64_MAX);
+    rank->row.mpi_time = times[LAYER_MPI];
+    rank->row.tracer_time = times[LAYER_TRACER];
+    return last;
+}
+
+/* A statistics-only run has only sums, which include the calls that start and end MPI. */
+static void measure_totals(struct trace *trace)
+{
+    static const char *const outside[] = {"MPI_Init", "MPI_Init_thread", "MPI_Session_init", "MPI_Finalize",
+                                          "MPI_Session_finalize", NULL};
+    struct column places = {0}; /* for each function: 1 if it starts MPI, 2 if it ends it, else 0 */
+    COLUMN_EACH(const struct matched_function, function, &trace->tables[MATCHED_FUNCTION])
+        *COLUMN_ADD(&places, uint8_t) = !g_strv_contains(outside, function->name) ? 0 : strstr(function->name, "alize") ? 2 : 1;
+    exchange_broadcast(&places, 0);
+    EACH_RANK(rank, trace) {
+        struct matched_rank *row = &rank->row;
+        for (const struct function_total *total = rank->totals; total < rank->totals + rank->total_count; total++) {
+            uint8_t place = COLUMN_ROWS(&places, uint8_t)[total->function];
+            if (place == 2)
+                row->wall_time = MAX(row->wall_time - total->total.time, 0);
+            else if (!place && trace->function_layers[total->function] == LAYER_MPI)
+                row->mpi_time += total->total.time;
+        }
+        row->mpi_time = MIN(row->mpi_time, row->wall_time);
+    }
+    column_free(&places);
+}
+
+static void measure_run(struct trace *trace, int64_t last)
+{
+    enum { START, END, GATED, LAST, COUNT }; /* all as greatest values */
+    int64_t most[COUNT] = {-INT64_MAX, 0, -INT64_MAX, last};
+    EACH_RANK(rank, trace) {
+        if (!rank->span_count)
+            continue;
+        int64_t start = rank->spans[0].start, end = rank->spans[rank->span_count - 1].end;
+        most[START] = MAX(most[START], -start);
+        most[END] = MAX(most[END], end);
+        most[GATED] = MAX(most[GATED], rank->row.wall_time - (end - start));
+    }
+    exchange_reduce(most, COUNT, REDUCE_MOST);
+    trace->summary.run_time = most[START] == -INT64_MAX ? 0 : most[END] + most[START] + most[GATED];
+    trace->summary.end_time = MAX(most[LAST], most[END]);
+}
+
+static void add_rank_rows(struct trace *trace)
+{
+    int64_t *firsts = g_new0(int64_t, 2 * (size_t)process_count), messages = 0, collectives = 0;
+    EACH_RANK(rank, trace) {
+        rank->row.message_count = 0;
+        for (uint32_t i = 0; i < rank->send_count; i++)
+            rank->row.message_count += end_is_matched(&rank->sends[i]);
+        firsts[process_self] += rank->row.message_count;
+        firsts[process_count + process_self] += rank->part_count;
+    }
+    exchange_reduce(firsts, 2 * (size_t)process_count, REDUCE_SUM);
+    for (int process = 0; process < process_self; process++) {
+        messages += firsts[process];
+        collectives += firsts[process_count + process];
+    }
+    EACH_RANK(rank, trace) {
+        struct matched_rank *row = &rank->row;
+        row->first_event = trace->first_events[rank->rank];
+        row->event_count = rank->event_count;
+        row->first_message = messages;
+        row->first_collective = collectives;
+        row->collective_count = rank->part_count;
+        row->useful_time = row->wall_time - row->mpi_time - row->tracer_time;
+        messages += row->message_count;
+        collectives += row->collective_count;
+        TRACE_ADD(trace, RANK, rank) = *row;
+    }
+    g_free(firsts);
+}
+
+void timing_measure(struct trace *trace)
+{
+    cut_spans(trace);
+    int64_t last = 0;
+    EACH_RANK(rank, trace) {
+        int64_t own = measure_rank(trace, rank);
+        last = MAX(last, own);
+    }
+    measure_totals(trace);
+    measure_run(trace, last);
+    add_rank_rows(trace);
+}

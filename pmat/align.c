@@ -1,0 +1,174 @@
+/* Nothing is received before it is sent, so each message bounds the difference of two clocks from one side.
+ * This collects the tightest bounds; skew.c fits the corrections to them. */
+#include "pmat/align.h"
+
+#include "analyses/analyses.h"
+#include "analyses/instances.h"
+#include "analyses/support/tally.h"
+#include "pmat/repair.h"
+#include "pmat/skew.h"
+
+#define BINS 16 /* of the run, in each of which a pair of clocks keeps its tightest bound each way */
+#define FITS 2  /* the second finds tighter bounds, since drift no longer decides which is least in a bin */
+
+struct sampler {
+    const struct clocks *clocks;
+    int64_t *starts, *ends; /* of each clock's ranks, in its own time */
+    struct column synchronising; /* a bool for each function */
+    struct tally bounds;
+};
+
+static void keep_bound(struct tally *bounds, struct bound bound)
+{
+    struct bound *kept = TALLY_ROW(bounds, key_of_four((uint32_t)bound.low, (uint32_t)bound.high, (uint32_t)bound.bin, (uint32_t)bound.upwards), struct bound);
+    if (!kept->high || bound.delay < kept->delay || (bound.delay == kept->delay && bound.time < kept->time))
+        *kept = bound;
+}
+
+static inline void sample(struct sampler *sampler, int32_t sender, int64_t start, int32_t receiver, int64_t end)
+{
+    int32_t from = sampler->clocks->of_rank[sender], to = sampler->clocks->of_rank[receiver];
+    if (from == to)
+        return;
+    struct bound bound = {.low = MIN(from, to), .high = MAX(from, to), .upwards = from < to, .delay = end - start};
+    bound.time = bound.upwards ? start : end;
+    int64_t first = sampler->starts[bound.low], width = (sampler->ends[bound.low] - first) / BINS + 1;
+    bound.bin = (int32_t)((bound.time - first) / MAX(width, 1));
+    keep_bound(&sampler->bounds, bound);
+}
+
+/* No member leaves a barrier, or an all-to-all that carries data to it, before another has entered. */
+static void sample_instance(void *context, struct member *const *members, size_t count)
+{
+    const struct member *first = members[0];
+    struct sampler *sampler = context;
+    if (first->side || !COLUMN_ROWS(&sampler->synchronising, bool)[first->function] || (first->kind != KIND_BARRIER && !first->bytes))
+        return;
+    for (size_t i = 1; i < count; i++) {
+        if (members[i]->exit >= 0)
+            sample(sampler, first->rank, first->entry, members[i]->rank, members[i]->exit);
+        if (first->exit >= 0)
+            sample(sampler, members[i]->rank, members[i]->entry, first->rank, first->exit);
+    }
+}
+
+static void measure_extents(const struct trace *trace, struct sampler *sampler)
+{
+    size_t count = (size_t)sampler->clocks->count;
+    for (size_t clock = 0; clock < count; clock++) {
+        sampler->starts[clock] = INT64_MAX;
+        sampler->ends[clock] = INT64_MIN;
+    }
+    EACH_RANK(rank, trace) {
+        int32_t clock = sampler->clocks->of_rank[rank->rank];
+        if (rank->event_count && rank->span_count) {
+            sampler->starts[clock] = MIN(sampler->starts[clock], rank->spans[0].start);
+            sampler->ends[clock] = MAX(sampler->ends[clock], rank->spans[rank->span_count - 1].end);
+        }
+    }
+    exchange_reduce(sampler->starts, count, REDUCE_LEAST);
+    exchange_reduce(sampler->ends, count, REDUCE_MOST);
+}
+
+/* Gives process 0 the bounds of all processes. */
+static void collect_bounds(struct trace *trace, struct sampler *sampler)
+{
+    measure_extents(trace, sampler);
+    EACH_RANK(rank, trace) {
+        for (uint32_t i = 0; i < rank->receive_count; i++) {
+            const struct end *receive = &rank->receives[i];
+            if (end_is_matched(receive) && receive->done != TRACE_NONE && !(receive->flags & END_AMBIGUOUS))
+                sample(sampler, receive->peer, rank->departures[i], rank->rank, rank->events[receive->done].end);
+        }
+    }
+    instances_visit(trace, &(struct instance_visitor){sampler, sample_instance, NULL});
+    struct column all = {0};
+    exchange_gather(&sampler->bounds.rows, &all);
+    tally_free(&sampler->bounds);
+    COLUMN_EACH(const struct bound, bound, &all)
+        keep_bound(&sampler->bounds, *bound);
+    column_free(&all);
+}
+
+static int64_t correct(const void *correction, int64_t time)
+{
+    return time + skew_at(correction, time);
+}
+
+static void start_at_zero(struct trace *trace)
+{
+    int64_t first = INT64_MAX;
+    EACH_RANK(rank, trace)
+        if (rank->event_count || rank->span_count)
+            first = MIN(first, rank->event_count ? rank->events[0].start : rank->spans[0].start);
+    first = exchange_value(first, REDUCE_LEAST);
+    const struct skew shift = {.offset = first == INT64_MAX ? 0 : -first};
+    EACH_RANK(rank, trace)
+        rank_map_times(rank, correct, &shift);
+    trace->summary.start_date -= shift.offset;
+}
+
+/* Adds one fit to /nodes. A node is shown with the clock of its lowest rank. */
+static void note_corrections(struct trace *trace, const struct sampler *sampler, const struct skew *skews)
+{
+    int32_t nodes = 0;
+    for (int32_t rank = 0; rank < trace->size; rank++) {
+        if (trace->nodes[rank] != nodes)
+            continue;
+        int32_t clock = sampler->clocks->of_rank[rank];
+        struct matched_node *node = &TRACE_ROWS(trace, NODE, node)[nodes++];
+        node->clock_offset += skew_at(&skews[clock], sampler->starts[clock] / 2 + sampler->ends[clock] / 2);
+        node->clock_drift += skews[clock].drift * 1e6;
+        node->clock_uncertainty = skews[clock].uncertainty;
+    }
+}
+
+/* Returns whether any clock moved. */
+static bool fit_clocks(struct trace *trace, struct sampler *sampler)
+{
+    struct column skews = {0};
+    collect_bounds(trace, sampler);
+    if (process_self == 0) {
+        skew_fit(&sampler->bounds.rows, sampler->clocks->count, &skews);
+        note_corrections(trace, sampler, COLUMN_ROWS(&skews, struct skew));
+    }
+    exchange_broadcast(&skews, 0);
+    bool moved = false;
+    COLUMN_EACH(const struct skew, skew, &skews)
+        moved |= skew->offset != 0 || skew->drift != 0;
+    EACH_RANK(rank, trace)
+        if (moved && sampler->clocks->of_rank[rank->rank] >= 0)
+            rank_map_times(rank, correct, &COLUMN_ROWS(&skews, struct skew)[sampler->clocks->of_rank[rank->rank]]);
+    tally_free(&sampler->bounds);
+    column_free(&skews);
+    return moved;
+}
+
+/* Only for these does the standard make every member depend on every other. */
+static void find_synchronising(const struct trace *trace, struct column *functions)
+{
+    static const char *const names[] = {"MPI_Barrier",   "MPI_Ibarrier", "MPI_Allreduce", "MPI_Iallreduce",
+                                        "MPI_Allgather", "MPI_Alltoall", NULL};
+    COLUMN_EACH(const struct matched_function, function, &trace->tables[MATCHED_FUNCTION])
+        *COLUMN_ADD(functions, bool) = g_strv_contains(names, function->name);
+    exchange_broadcast(functions, 0);
+}
+
+void align_and_link(struct trace *trace, const struct clocks *clocks)
+{
+    start_at_zero(trace);
+    links_exchange(trace);
+    if (clocks->count > 1) {
+        struct sampler sampler = {.clocks = clocks, .starts = g_new(int64_t, clocks->count), .ends = g_new(int64_t, clocks->count)};
+        find_synchronising(trace, &sampler.synchronising);
+        for (int fit = 0; fit < FITS && fit_clocks(trace, &sampler); fit++) {
+            start_at_zero(trace);
+            links_exchange(trace);
+        }
+        column_free(&sampler.synchronising);
+        g_free(sampler.starts);
+        g_free(sampler.ends);
+    }
+    if ((clocks->count > 1 || clocks->precise) && repair_order(trace))
+        links_exchange(trace);
+}
