@@ -28,8 +28,8 @@ static void add_open(struct trace *trace, const struct rank_trace *rank, const c
 }
 
 /* Returns how many are unmatched. */
-static int64_t list_ends(struct trace *trace, const struct rank_trace *rank, const char *kind, const struct end *ends,
-                         uint32_t count)
+static int64_t list_ends(struct trace *trace, const struct rank_trace *rank, const char *kind,
+                         const struct end *ends, uint32_t count)
 {
     int64_t unmatched = 0;
     for (const struct end *end = ends; end < ends + count; end++) {
@@ -42,9 +42,16 @@ static int64_t list_ends(struct trace *trace, const struct rank_trace *rank, con
             continue;
         }
         unmatched++;
-        TRACE_ADD(trace, UNMATCHED, unmatched) = (struct matched_unmatched){
-            kind, reason_of(trace, rank, end), rank->rank, trace_event_row(trace, rank->rank, end->event),
-            (int32_t)rank->events[end->event].site, MAX(end->peer, -1), end->tag, (int32_t)end->comm, end->bytes};
+        TRACE_ADD(trace, UNMATCHED, unmatched) =
+            (struct matched_unmatched){kind,
+                                       reason_of(trace, rank, end),
+                                       rank->rank,
+                                       trace_event_row(trace, rank->rank, end->event),
+                                       (int32_t)rank->events[end->event].site,
+                                       MAX(end->peer, -1),
+                                       end->tag,
+                                       (int32_t)end->comm,
+                                       end->bytes};
     }
     return unmatched;
 }

@@ -49,10 +49,10 @@ static void take_reply(void *trace, struct column *links)
 
 void links_exchange(struct trace *trace)
 {
-    struct arrival *arrivals =
-        column_reset(&trace->arrivals, COLUMN_COUNT(&trace->lists[LIST_SENDS], struct end) * sizeof *arrivals);
-    int64_t *departures =
-        column_reset(&trace->departures, COLUMN_COUNT(&trace->lists[LIST_RECEIVES], struct end) * sizeof *departures);
+    struct arrival *arrivals = column_reset(
+        &trace->arrivals, COLUMN_COUNT(&trace->lists[LIST_SENDS], struct end) * sizeof *arrivals);
+    int64_t *departures = column_reset(
+        &trace->departures, COLUMN_COUNT(&trace->lists[LIST_RECEIVES], struct end) * sizeof *departures);
     EACH_RANK(rank, trace) {
         rank->arrivals = arrivals;
         rank->departures = departures;
@@ -69,7 +69,12 @@ void links_exchange(struct trace *trace)
             const struct event *done = receive->done == TRACE_NONE ? post : &rank->events[receive->done];
             *ROUTER_ADD(&router, trace->owners[receive->peer], struct link) =
                 (struct link){{post->start, done->start, done->end, receive->event, receive->done},
-                              receive->peer, rank->rank, receive->partner, i, receive->bytes, receive->flags};
+                              receive->peer,
+                              rank->rank,
+                              receive->partner,
+                              i,
+                              receive->bytes,
+                              receive->flags};
         }
     }
     router_close(&router);

@@ -23,7 +23,8 @@ static inline struct trace_total *total_of(struct counter *counter, uint32_t sit
     return &COLUMN_ROWS(&counter->sums, struct site_sum)[counter->places[site] - 1].total;
 }
 
-static inline void add_size(struct counter *counter, const struct rank_trace *rank, uint32_t event, int64_t bytes)
+static inline void add_size(struct counter *counter, const struct rank_trace *rank, uint32_t event,
+                            int64_t bytes)
 {
     if (event != TRACE_NONE)
         total_add_size(total_of(counter, rank->events[event].site), &counter->trace->bins, bytes);
@@ -38,7 +39,8 @@ static void count_rank(struct counter *counter, const struct rank_trace *rank)
         total_add_calls(total_of(counter, poll->site), poll->count, poll->time);
     for (const struct end *send = rank->sends; send < rank->sends + rank->send_count; send++)
         add_size(counter, rank, send->event, send->bytes);
-    for (const struct end *receive = rank->receives; receive < rank->receives + rank->receive_count; receive++)
+    for (const struct end *receive = rank->receives; receive < rank->receives + rank->receive_count;
+         receive++)
         if (receive->flags & END_ARRIVED)
             add_size(counter, rank, receive->event, receive->bytes);
     for (const struct part *part = rank->parts; part < rank->parts + rank->part_count; part++)
@@ -67,11 +69,12 @@ static void add_function_rows(struct trace *trace, int32_t rank, struct column *
     COLUMN_EACH(const struct function_total, row, totals) {
         const struct trace_total *total = &row->total;
         int32_t function = (int32_t)row->function;
-        TRACE_ADD(trace, STATISTIC, statistic) =
-            (struct matched_statistic){rank, function, total->count, total->time, total->least, total->most, total->bytes};
+        TRACE_ADD(trace, STATISTIC, statistic) = (struct matched_statistic){
+            rank, function, total->count, total->time, total->least, total->most, total->bytes};
         for (int32_t bin = 0; bin <= (int32_t)trace->bins.count; bin++)
             if (total->sizes[bin])
-                TRACE_ADD(trace, HISTOGRAM, histogram) = (struct matched_histogram){rank, function, bin, total->sizes[bin]};
+                TRACE_ADD(trace, HISTOGRAM, histogram) =
+                    (struct matched_histogram){rank, function, bin, total->sizes[bin]};
     }
 }
 
@@ -81,8 +84,8 @@ static void add_rows(struct counter *counter, const struct rank_trace *rank)
     struct tally functions = {0};
     SORT_BY(&counter->sums, struct site_sum, site);
     COLUMN_EACH(const struct site_sum, sum, &counter->sums) {
-        TRACE_ADD(trace, SITE_STATISTIC, site_statistic) =
-            (struct matched_site_statistic){rank->rank, sum->site, sum->total.count, sum->total.time, sum->total.bytes};
+        TRACE_ADD(trace, SITE_STATISTIC, site_statistic) = (struct matched_site_statistic){
+            rank->rank, sum->site, sum->total.count, sum->total.time, sum->total.bytes};
         merge_total(&functions, trace->site_functions[sum->site], &sum->total);
         counter->places[sum->site] = 0;
     }
@@ -95,8 +98,8 @@ static void add_rows(struct counter *counter, const struct rank_trace *rank)
 
 static void add_reading(struct tally *sums, struct matched_counter_statistic more)
 {
-    struct matched_counter_statistic *sum =
-        TALLY_ROW(sums, key_pair((uint32_t)more.function, (uint32_t)more.counter), struct matched_counter_statistic);
+    struct matched_counter_statistic *sum = TALLY_ROW(
+        sums, key_pair((uint32_t)more.function, (uint32_t)more.counter), struct matched_counter_statistic);
     more.before += sum->before;
     more.inside += sum->inside;
     *sum = more;
@@ -105,14 +108,15 @@ static void add_reading(struct tally *sums, struct matched_counter_statistic mor
 static void sum_counters(struct trace *trace, const struct rank_trace *rank)
 {
     struct tally sums = {0};
-    for (const struct reading *reading = rank->readings; reading < rank->readings + rank->reading_count; reading++)
+    for (const struct reading *reading = rank->readings; reading < rank->readings + rank->reading_count;
+         reading++)
         add_reading(&sums, (struct matched_counter_statistic){
                                rank->rank, (int32_t)trace->site_functions[rank->events[reading->event].site],
                                (int32_t)reading->counter, reading->before, reading->inside});
     for (const struct function_total *row = rank->totals; row < rank->totals + rank->total_count; row++)
         for (uint32_t i = 0; i < MIN(trace->counter_count, TRACE_MAX_COUNTERS); i++)
-            add_reading(&sums, (struct matched_counter_statistic){rank->rank, (int32_t)row->function, (int32_t)i, 0,
-                                                                  row->total.counters[i]});
+            add_reading(&sums, (struct matched_counter_statistic){rank->rank, (int32_t)row->function,
+                                                                  (int32_t)i, 0, row->total.counters[i]});
     tally_drain(&sums, &trace->tables[MATCHED_COUNTER_STATISTIC]);
 }
 
@@ -120,8 +124,8 @@ void statistics_count(struct trace *trace)
 {
     const struct size_bins *bins = &trace->bins;
     for (size_t bin = 0; process_self == 0 && bin <= bins->count; bin++)
-        TRACE_ADD(trace, SIZE_BIN, size_bin) =
-            (struct matched_size_bin){bin ? bins->boundaries[bin - 1] + 1 : 0, bin < bins->count ? bins->boundaries[bin] : -1};
+        TRACE_ADD(trace, SIZE_BIN, size_bin) = (struct matched_size_bin){
+            bin ? bins->boundaries[bin - 1] + 1 : 0, bin < bins->count ? bins->boundaries[bin] : -1};
     struct counter counter = {.trace = trace, .places = g_new0(uint32_t, trace->site_count)};
     EACH_RANK(rank, trace) {
         count_rank(&counter, rank);

@@ -30,12 +30,13 @@ static inline void place(const struct rank_trace *rank, struct step step, uint32
         places[slot + 1]++;
 }
 
-static inline void place_ends(const struct rank_trace *rank, const struct end *ends, uint32_t count, enum step_kind kind,
-                              uint32_t *places, struct step *sorted)
+static inline void place_ends(const struct rank_trace *rank, const struct end *ends, uint32_t count,
+                              enum step_kind kind, uint32_t *places, struct step *sorted)
 {
     for (uint32_t i = 0; i < count; i++)
         if (end_is_matched(&ends[i]))
-            place(rank, (struct step){i, kind}, kind >= STEP_SEND_DONE ? ends[i].done : ends[i].event, places, sorted);
+            place(rank, (struct step){i, kind}, kind >= STEP_SEND_DONE ? ends[i].done : ends[i].event, places,
+                  sorted);
 }
 
 __attribute__((always_inline)) static inline void place_all(const struct rank_trace *rank, uint32_t *places,

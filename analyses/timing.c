@@ -38,15 +38,18 @@ static int64_t measure_rank(const struct trace *trace, struct rank_trace *rank)
 /* A statistics-only run has only sums, which include the calls that start and end MPI. */
 static void measure_totals(struct trace *trace)
 {
-    static const char *const outside[] = {"MPI_Init", "MPI_Init_thread", "MPI_Session_init", "MPI_Finalize",
-                                          "MPI_Session_finalize", NULL};
+    static const char *const outside[] = {"MPI_Init",     "MPI_Init_thread",      "MPI_Session_init",
+                                          "MPI_Finalize", "MPI_Session_finalize", NULL};
     struct column places = {0}; /* for each function: 1 if it starts MPI, 2 if it ends it, else 0 */
     COLUMN_EACH(const struct matched_function, function, &trace->tables[MATCHED_FUNCTION])
-        *COLUMN_ADD(&places, uint8_t) = !g_strv_contains(outside, function->name) ? 0 : strstr(function->name, "alize") ? 2 : 1;
+        *COLUMN_ADD(&places, uint8_t) = !g_strv_contains(outside, function->name) ? 0
+                                        : strstr(function->name, "alize")         ? 2
+                                                                                  : 1;
     exchange_broadcast(&places, 0);
     EACH_RANK(rank, trace) {
         struct matched_rank *row = &rank->row;
-        for (const struct function_total *total = rank->totals; total < rank->totals + rank->total_count; total++) {
+        for (const struct function_total *total = rank->totals; total < rank->totals + rank->total_count;
+             total++) {
             uint8_t place = COLUMN_ROWS(&places, uint8_t)[total->function];
             if (place == 2)
                 row->wall_time = MAX(row->wall_time - total->total.time, 0);

@@ -32,14 +32,15 @@ static inline int64_t wall_clock_at(struct wall_clock *clock, int64_t time)
 struct useful_clock {
     struct wall_clock wall;
     const struct event *next, *end;
-    int64_t lost;  /* to the outermost calls before `next` */
-    int64_t until; /* the end of the last of those */
+    int64_t lost;   /* to the outermost calls before `next` */
+    int64_t until;  /* the end of the last of those */
     int64_t frozen; /* the reading during it */
 };
 
 static inline struct useful_clock useful_clock_of(const struct rank_trace *rank)
 {
-    return (struct useful_clock){wall_clock_of(rank), rank->events, rank->events + rank->event_count, 0, INT64_MIN, 0};
+    return (struct useful_clock){
+        wall_clock_of(rank), rank->events, rank->events + rank->event_count, 0, INT64_MIN, 0};
 }
 
 static inline int64_t useful_clock_at(struct useful_clock *clock, int64_t time)

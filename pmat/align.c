@@ -13,24 +13,29 @@
 
 struct sampler {
     const struct clocks *clocks;
-    int64_t *starts, *ends; /* of each clock's ranks, in its own time */
+    int64_t *starts, *ends;      /* of each clock's ranks, in its own time */
     struct column synchronising; /* a bool for each function */
     struct tally bounds;
 };
 
 static void keep_bound(struct tally *bounds, struct bound bound)
 {
-    struct bound *kept = TALLY_ROW(bounds, key_of_four((uint32_t)bound.low, (uint32_t)bound.high, (uint32_t)bound.bin, (uint32_t)bound.upwards), struct bound);
+    struct bound *kept = TALLY_ROW(
+        bounds,
+        key_of_four((uint32_t)bound.low, (uint32_t)bound.high, (uint32_t)bound.bin, (uint32_t)bound.upwards),
+        struct bound);
     if (!kept->high || bound.delay < kept->delay || (bound.delay == kept->delay && bound.time < kept->time))
         *kept = bound;
 }
 
-static inline void sample(struct sampler *sampler, int32_t sender, int64_t start, int32_t receiver, int64_t end)
+static inline void sample(struct sampler *sampler, int32_t sender, int64_t start, int32_t receiver,
+                          int64_t end)
 {
     int32_t from = sampler->clocks->of_rank[sender], to = sampler->clocks->of_rank[receiver];
     if (from == to)
         return;
-    struct bound bound = {.low = MIN(from, to), .high = MAX(from, to), .upwards = from < to, .delay = end - start};
+    struct bound bound = {
+        .low = MIN(from, to), .high = MAX(from, to), .upwards = from < to, .delay = end - start};
     bound.time = bound.upwards ? start : end;
     int64_t first = sampler->starts[bound.low], width = (sampler->ends[bound.low] - first) / BINS + 1;
     bound.bin = (int32_t)((bound.time - first) / MAX(width, 1));
@@ -42,7 +47,8 @@ static void sample_instance(void *context, struct member *const *members, size_t
 {
     const struct member *first = members[0];
     struct sampler *sampler = context;
-    if (first->side || !COLUMN_ROWS(&sampler->synchronising, bool)[first->function] || (first->kind != KIND_BARRIER && !first->bytes))
+    if (first->side || !COLUMN_ROWS(&sampler->synchronising, bool)[first->function] ||
+        (first->kind != KIND_BARRIER && !first->bytes))
         return;
     for (size_t i = 1; i < count; i++) {
         if (members[i]->exit >= 0)
@@ -78,7 +84,8 @@ static void collect_bounds(struct trace *trace, struct sampler *sampler)
         for (uint32_t i = 0; i < rank->receive_count; i++) {
             const struct end *receive = &rank->receives[i];
             if (end_is_matched(receive) && receive->done != TRACE_NONE && !(receive->flags & END_AMBIGUOUS))
-                sample(sampler, receive->peer, rank->departures[i], rank->rank, rank->events[receive->done].end);
+                sample(sampler, receive->peer, rank->departures[i], rank->rank,
+                       rank->events[receive->done].end);
         }
     }
     instances_visit(trace, &(struct instance_visitor){sampler, sample_instance, NULL});
@@ -138,7 +145,8 @@ static bool fit_clocks(struct trace *trace, struct sampler *sampler)
         moved |= skew->offset != 0 || skew->drift != 0;
     EACH_RANK(rank, trace)
         if (moved && sampler->clocks->of_rank[rank->rank] >= 0)
-            rank_map_times(rank, correct, &COLUMN_ROWS(&skews, struct skew)[sampler->clocks->of_rank[rank->rank]]);
+            rank_map_times(rank, correct,
+                           &COLUMN_ROWS(&skews, struct skew)[sampler->clocks->of_rank[rank->rank]]);
     tally_free(&sampler->bounds);
     column_free(&skews);
     return moved;
@@ -147,8 +155,9 @@ static bool fit_clocks(struct trace *trace, struct sampler *sampler)
 /* Only for these does the standard make every member depend on every other. */
 static void find_synchronising(const struct trace *trace, struct column *functions)
 {
-    static const char *const names[] = {"MPI_Barrier",   "MPI_Ibarrier", "MPI_Allreduce", "MPI_Iallreduce",
-                                        "MPI_Allgather", "MPI_Alltoall", NULL};
+    static const char *const names[] = {
+        "MPI_Barrier", "MPI_Ibarrier", "MPI_Allreduce", "MPI_Iallreduce", "MPI_Allgather", "MPI_Alltoall",
+        NULL};
     COLUMN_EACH(const struct matched_function, function, &trace->tables[MATCHED_FUNCTION])
         *COLUMN_ADD(functions, bool) = g_strv_contains(names, function->name);
     exchange_broadcast(functions, 0);
@@ -159,7 +168,8 @@ void align_and_link(struct trace *trace, const struct clocks *clocks)
     start_at_zero(trace);
     links_exchange(trace);
     if (clocks->count > 1) {
-        struct sampler sampler = {.clocks = clocks, .starts = g_new(int64_t, clocks->count), .ends = g_new(int64_t, clocks->count)};
+        struct sampler sampler = {
+            .clocks = clocks, .starts = g_new(int64_t, clocks->count), .ends = g_new(int64_t, clocks->count)};
         find_synchronising(trace, &sampler.synchronising);
         for (int fit = 0; fit < FITS && fit_clocks(trace, &sampler); fit++) {
             start_at_zero(trace);

@@ -30,9 +30,10 @@ struct clocks clocks_new(const struct run *run)
         const struct trace_header *first = extent->first, *last = extent->last;
         if (last->last_steady <= first->first_steady) /* the ranks disagree, so one of them decides */
             last = first;
-        clocks.lines[clocks.count++] = (struct clock_line){
-            first->first_ticks, first->first_wall - clocks.origin,
-            (double)(last->last_steady - first->first_steady) / (double)(last->last_ticks - first->first_ticks)};
+        clocks.lines[clocks.count++] =
+            (struct clock_line){first->first_ticks, first->first_wall - clocks.origin,
+                                (double)(last->last_steady - first->first_steady) /
+                                    (double)(last->last_ticks - first->first_ticks)};
     }
     tally_free(&extents);
     return clocks;

@@ -33,10 +33,12 @@ struct decoder {
     uint32_t counts[LIST_PARTS + 1];
 };
 
-#define ROW(decoder, list, type, index) (DECODED_ROWS((decoder)->trace, (decoder)->decoded, list, type) + (index))
+#define ROW(decoder, list, type, index) \
+    (DECODED_ROWS((decoder)->trace, (decoder)->decoded, list, type) + (index))
 #define ADD(decoder, list, type) COLUMN_ADD(&(decoder)->trace->lists[list], type)
 
-static inline struct request count_row(struct decoder *decoder, const struct thread *thread, enum rank_list list)
+static inline struct request count_row(struct decoder *decoder, const struct thread *thread,
+                                       enum rank_list list)
 {
     if (G_UNLIKELY(decoder->reader->thread_count > 1))
         *COLUMN_ADD(&decoder->decoded->moments[list], struct moment) = thread->call;
@@ -56,18 +58,20 @@ static inline uint32_t first_done(const struct trace_signature *signature, uint3
 }
 
 static inline struct request add_end(struct decoder *decoder, const struct thread *thread,
-                                     const struct trace_signature *signature, enum rank_list list, unsigned flags)
+                                     const struct trace_signature *signature, enum rank_list list,
+                                     unsigned flags)
 {
     uint32_t event = signature->flags & RECORD_UNTIMED ? TRACE_NONE : thread->event;
     uint32_t done = first_done(signature, event, &flags);
-    *ADD(decoder, list, struct end) = (struct end){.bytes = (uint64_t)MIN(signature->bytes, MAX_BYTES),
-                                                   .flags = flags,
-                                                   .peer = signature->peer,
-                                                   .tag = signature->tag,
-                                                   .comm = number_of(decoder->numbering, WORD_CHANNEL, signature->comm),
-                                                   .event = event,
-                                                   .done = done,
-                                                   .partner = TRACE_NONE};
+    *ADD(decoder, list, struct end) =
+        (struct end){.bytes = (uint64_t)MIN(signature->bytes, MAX_BYTES),
+                     .flags = flags,
+                     .peer = signature->peer,
+                     .tag = signature->tag,
+                     .comm = number_of(decoder->numbering, WORD_CHANNEL, signature->comm),
+                     .event = event,
+                     .done = done,
+                     .partner = TRACE_NONE};
     return count_row(decoder, thread, list);
 }
 
@@ -153,12 +157,14 @@ static inline void change_request(struct decoder *decoder, const struct thread *
     }
 }
 
-static void add_extra(struct decoder *decoder, const struct thread *thread, const struct decoded_record *record)
+static void add_extra(struct decoder *decoder, const struct thread *thread,
+                      const struct decoded_record *record)
 {
     bool raw = record->signature->flags & RECORD_PART;
     struct extra *extra = ADD(decoder, LIST_EXTRAS, struct extra);
-    *extra = (struct extra){thread->event, thread->call.thread, raw ? (int64_t)record->start : thread->call.start,
-                            raw ? (int64_t)record->end : thread->call.end, *record->signature};
+    *extra =
+        (struct extra){thread->event, thread->call.thread, raw ? (int64_t)record->start : thread->call.start,
+                       raw ? (int64_t)record->end : thread->call.end, *record->signature};
     extra->signature.site = number_of(decoder->numbering, WORD_SITE, record->signature->site);
 }
 
@@ -178,11 +184,16 @@ static void add_detail(struct decoder *decoder, uint32_t event, const struct dec
                              (int64_t)record->start, (int64_t)record->end};
     else if (kind_has_volume(signature->kind))
         *ADD(decoder, LIST_VOLUMES, struct volume) =
-            (struct volume){event, number_of(numbering, WORD_CHANNEL, signature->comm), MAX(signature->peer, -1),
-                            signature->kind, signature->bytes, signature_received(signature) & MAX_BYTES};
+            (struct volume){event,
+                            number_of(numbering, WORD_CHANNEL, signature->comm),
+                            MAX(signature->peer, -1),
+                            signature->kind,
+                            signature->bytes,
+                            signature_received(signature) & MAX_BYTES};
 }
 
-static struct request take_rare(struct decoder *decoder, struct thread *thread, const struct decoded_record *record)
+static struct request take_rare(struct decoder *decoder, struct thread *thread,
+                                const struct decoded_record *record)
 {
     const struct trace_signature *signature = record->signature;
     struct decoded_rank *decoded = decoder->decoded;
@@ -207,7 +218,8 @@ static struct request take_rare(struct decoder *decoder, struct thread *thread, 
     return (struct request){0, LIST_EVENTS};
 }
 
-static inline void take_meaning(struct decoder *decoder, struct thread *thread, const struct decoded_record *record)
+static inline void take_meaning(struct decoder *decoder, struct thread *thread,
+                                const struct decoded_record *record)
 {
     const struct trace_signature *signature = record->signature;
     struct request request = {0, LIST_EVENTS};
@@ -246,7 +258,8 @@ static void close_event(struct decoder *decoder, struct thread *thread)
 }
 
 /* A thread's times never go back, whatever the file says. */
-static inline void take_call(struct decoder *decoder, struct thread *thread, const struct decoded_record *record)
+static inline void take_call(struct decoder *decoder, struct thread *thread,
+                             const struct decoded_record *record)
 {
     const struct trace_signature *signature = record->signature;
     int64_t start = clock_time(&decoder->line, record->start), end = clock_time(&decoder->line, record->end);
@@ -259,8 +272,9 @@ static inline void take_call(struct decoder *decoder, struct thread *thread, con
     } else {
         unsigned flags = (signature->kind == KIND_POLL_RUN ? EVENT_POLLS : 0) |
                          (signature->flags & RECORD_UNFINISHED ? EVENT_UNFINISHED : 0);
-        *ADD(decoder, LIST_EVENTS, struct event) = (struct event){
-            start, end, number_of(decoder->numbering, WORD_SITE, signature->site), thread->call.thread, flags};
+        *ADD(decoder, LIST_EVENTS, struct event) =
+            (struct event){start, end, number_of(decoder->numbering, WORD_SITE, signature->site),
+                           thread->call.thread, flags};
         thread->event = decoder->counts[LIST_EVENTS]++;
         if (G_UNLIKELY(signature->flags & RECORD_OPENS))
             *COLUMN_ADD(&thread->open, uint32_t) = thread->event;
@@ -283,8 +297,10 @@ static bool take_blocks(struct decoder *decoder, struct rank_reader *reader, con
         }
         for (int list = 0; list <= LIST_PARTS; list++)
             if (decoder->counts[list] > MAX_RANK_ROWS - 2 * BLOCK_RECORDS)
-                return tool_fail(error, "%s: it has more than the %u calls that a rank may have; record fewer, "
-                                 "with PEAT_TRACTOR_PCONTROL or PEAT_TRACTOR_CALLS_LIMIT", reader->path, MAX_RANK_ROWS);
+                return tool_fail(error,
+                                 "%s: it has more than the %u calls that a rank may have; record fewer, "
+                                 "with PEAT_TRACTOR_PCONTROL or PEAT_TRACTOR_CALLS_LIMIT",
+                                 reader->path, MAX_RANK_ROWS);
     }
     return got == 0 || tool_fail_format(error, &cause);
 }
@@ -315,7 +331,8 @@ bool decode_rank(struct trace *trace, struct rank_reader *reader, const struct c
                  const struct numbering *numbering, struct decoded_rank *decoded, GError **error)
 {
     if (reader->thread_count > MAX_THREADS)
-        return tool_fail(error, "%s: it has more than the %u threads that a rank may have", reader->path, MAX_THREADS);
+        return tool_fail(error, "%s: it has more than the %u threads that a rank may have", reader->path,
+                         MAX_THREADS);
     for (int list = 0; list < LIST_COUNT; list++) {
         column_reserve(&trace->lists[list], 0);
         decoded->firsts[list] = trace->lists[list].size;

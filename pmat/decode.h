@@ -31,6 +31,7 @@ bool decode_rank(struct trace *trace, struct rank_reader *reader, const struct c
 
 void decoded_rank_free(struct decoded_rank *decoded);
 
-#define DECODED_ROWS(trace, decoded, list, type) ((type *)((trace)->lists[list].data + (decoded)->firsts[list]))
+#define DECODED_ROWS(trace, decoded, list, type) \
+    ((type *)((trace)->lists[list].data + (decoded)->firsts[list]))
 #define DECODED_COUNT(trace, decoded, list, type) \
     ((uint32_t)(((trace)->lists[list].size - (decoded)->firsts[list]) / sizeof(type)))

@@ -22,11 +22,13 @@ static uint64_t translate(union entry *entry, enum word word, const struct numbe
     struct trace_site *site = &entry->site;
     switch (word) {
     case WORD_MODULE:
-        return hash_text(hash_text(hash_mix((uint64_t)module->size, (uint64_t)module->modified), module->build_id),
-                         module->path);
+        return hash_text(
+            hash_text(hash_mix((uint64_t)module->size, (uint64_t)module->modified), module->build_id),
+            module->path);
     case WORD_FUNCTION:
         function->module = number_of(numbering, WORD_MODULE, function->module);
-        return hash_text(hash_mix(function->offset, key_pair(function->module, function->layer)), function->name);
+        return hash_text(hash_mix(function->offset, key_pair(function->module, function->layer)),
+                         function->name);
     case WORD_SITE:
         site->module = number_of(numbering, WORD_MODULE, site->module);
         site->caller = number_of(numbering, WORD_SITE, site->caller);
@@ -60,7 +62,8 @@ static void add_rows(struct dictionary *dictionary, enum word word, const void *
             struct trace_communicator *channel = (struct trace_communicator *)row;
             channel->spare = MAX(channel->spare, entry.channel.spare);
         }
-        *COLUMN_ADD(&numbering->numbers[word], uint32_t) = (uint32_t)((size_t)(row - tally->rows.data) / size);
+        *COLUMN_ADD(&numbering->numbers[word], uint32_t) =
+            (uint32_t)((size_t)(row - tally->rows.data) / size);
     }
 }
 
@@ -81,7 +84,8 @@ void dictionary_add_rank(struct dictionary *dictionary, const struct rank_reader
     for (size_t i = counts[TABLE_NAME]; i > 0; i--) /* a rank's last name for it counts */
         add_rows(dictionary, WORD_NAME, &reader->names[i - 1], 1, numbering);
     const char *name;
-    for (size_t i = 0; i < TRACE_MAX_COUNTERS && (name = rank_reader_setting(reader, SETTING_COUNTER, i)); i++) {
+    for (size_t i = 0; i < TRACE_MAX_COUNTERS && (name = rank_reader_setting(reader, SETTING_COUNTER, i));
+         i++) {
         struct trace_name counter = {0};
         g_strlcpy(counter.name, name, sizeof counter.name);
         add_rows(dictionary, WORD_COUNTER, &counter, 1, numbering);

@@ -49,7 +49,8 @@ static void name_nodes(struct trace *trace, const struct run *run)
             continue;
         struct map_entry *entry = map_entry_of(&numbers, hash_text(0, host));
         if (!entry->value && process_self == 0)
-            TRACE_ADD(trace, NODE, node) = (struct matched_node){.name = g_string_chunk_insert(trace->strings, host)};
+            TRACE_ADD(trace, NODE, node) =
+                (struct matched_node){.name = g_string_chunk_insert(trace->strings, host)};
         entry->value = entry->value ? entry->value : numbers.count;
         trace->nodes[rank] = (int32_t)entry->value - 1;
     }
@@ -83,7 +84,8 @@ static bool read_settings(struct trace *trace, const struct run *run, GError **e
         if (strcmp(name, SETTING_PROGRAM) == 0)
             trace->summary.program = value;
         else if (strcmp(name, SETTING_COUNTER) != 0 && strcmp(name, SETTING_LIVE_FILE) != 0)
-            TRACE_ADD(trace, SETTING, setting) = (struct matched_setting){g_string_chunk_insert(trace->strings, name), value};
+            TRACE_ADD(trace, SETTING, setting) =
+                (struct matched_setting){g_string_chunk_insert(trace->strings, name), value};
     }
     bool good = choose_bins(trace, reader, error);
     rank_reader_close(reader);
@@ -114,6 +116,7 @@ struct trace *load_trace(const struct run *run, const struct clocks *clocks, str
     struct trace *trace = trace_new(run->size, weights);
     trace->summary.missing_ranks = run->missing;
     trace->summary.start_date = clocks->origin;
+    trace->summary.tick_rate = 1 / clocks->lines[0].rate;
     name_nodes(trace, run);
     bool good = (process_self != 0 || read_settings(trace, run, error)) &&
                 load_ranks(trace, run, clocks, dictionary, error);

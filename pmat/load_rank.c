@@ -23,7 +23,8 @@ struct loader {
  * its end. Returns the calls that the runs stand for, less one for each run. */
 static int64_t settle_polls(const struct loader *loader)
 {
-    const struct poll *poll = ROWS(loader, LIST_POLLS, struct poll), *end = poll + COUNT(loader, LIST_POLLS, struct poll);
+    const struct poll *poll = ROWS(loader, LIST_POLLS, struct poll),
+                      *end = poll + COUNT(loader, LIST_POLLS, struct poll);
     int64_t folded = 0;
     while (poll < end) {
         uint32_t number = poll->event;
@@ -76,7 +77,8 @@ static bool add_spans(struct loader *loader)
     struct decoded_rank *decoded = &loader->decoded;
     if (!COUNT(loader, LIST_EVENTS, struct event))
         return true;
-    int64_t start = decoded->init_end > INT64_MIN ? decoded->init_end : ROWS(loader, LIST_EVENTS, struct event)->start;
+    int64_t start =
+        decoded->init_end > INT64_MIN ? decoded->init_end : ROWS(loader, LIST_EVENTS, struct event)->start;
     int64_t end = MAX(start, decoded->finalize_start > INT64_MIN ? decoded->finalize_start : decoded->last);
     bool on = true;
     SORT_BY(&decoded->marks, struct gate_mark, time);
@@ -106,7 +108,8 @@ static int64_t add_totals(const struct loader *loader, const struct rank_reader 
         calls += row.total.count;
     }
     if (reader->header.flags & HEADER_TOTALS_ONLY)
-        add_span(loader, clock_time(&line, reader->header.first_ticks), clock_time(&line, reader->header.last_ticks));
+        add_span(loader, clock_time(&line, reader->header.first_ticks),
+                 clock_time(&line, reader->header.last_ticks));
     return calls;
 }
 
@@ -114,8 +117,9 @@ static void add_neighbours(const struct loader *loader, const struct rank_reader
 {
     for (size_t i = 0; i < reader->counts[TABLE_NEIGHBOUR]; i++)
         if (reader->neighbours[i].source >= 0)
-            *COLUMN_ADD(&loader->trace->lists[LIST_NEIGHBOURS], struct neighbour) = (struct neighbour){
-                number_of(&loader->numbering, WORD_CHANNEL, reader->neighbours[i].comm), reader->neighbours[i].source};
+            *COLUMN_ADD(&loader->trace->lists[LIST_NEIGHBOURS], struct neighbour) =
+                (struct neighbour){number_of(&loader->numbering, WORD_CHANNEL, reader->neighbours[i].comm),
+                                   reader->neighbours[i].source};
 }
 
 static void finish_rank(struct loader *loader, struct rank_trace *rank, const struct rank_reader *reader)
@@ -127,7 +131,8 @@ static void finish_rank(struct loader *loader, struct rank_trace *rank, const st
         threads_merge(trace, &loader->decoded);
     number_parts(loader);
     add_neighbours(loader, reader);
-    bool recording = add_spans(loader), whole = (flags & (HEADER_FINISHED | HEADER_STOPPED)) == HEADER_FINISHED;
+    bool recording = add_spans(loader),
+         whole = (flags & (HEADER_FINISHED | HEADER_STOPPED)) == HEADER_FINISHED;
     calls += add_totals(loader, reader);
     bool finalizes = flags & HEADER_TOTALS_ONLY ? whole : loader->decoded.finalize_start > INT64_MIN;
     trace->endings[rank->rank] = !finalizes ? ENDING_CUT : recording ? ENDING_FINALIZE : ENDING_GATED;
@@ -149,7 +154,8 @@ static bool load_rank(struct loader *loader, struct rank_trace *rank, const char
                 tool_fail(error, "%s: another run replaced it while it was being read", path);
     if (good)
         dictionary_add_rank(loader->dictionary, reader, &loader->numbering);
-    good = good && decode_rank(loader->trace, reader, loader->clocks, &loader->numbering, &loader->decoded, error);
+    good = good &&
+           decode_rank(loader->trace, reader, loader->clocks, &loader->numbering, &loader->decoded, error);
     if (good)
         finish_rank(loader, rank, reader);
     rank_reader_close(reader);

@@ -28,7 +28,8 @@ static void queue_sends(struct matcher *matcher, struct rank_trace *rank)
         struct end *send = &rank->sends[i];
         if (send->peer < 0 || send->flags & END_CANCELLED)
             continue;
-        struct map_entry *head = map_entry_of(&matcher->pairs, key_pair((uint32_t)send->peer, (uint32_t)rank->rank));
+        struct map_entry *head =
+            map_entry_of(&matcher->pairs, key_pair((uint32_t)send->peer, (uint32_t)rank->rank));
         send->partner = head->value ? (uint32_t)head->value : TRACE_NONE;
         send->flags |= UNPAIRED;
         head->value = PRESENT | i;
@@ -42,7 +43,8 @@ static uint64_t channel_key(const struct query *query, uint32_t comm, int32_t ta
 
 static void pass_over(struct matcher *matcher, const struct query *query, struct end *sends, uint32_t index)
 {
-    struct map_entry *queue = map_entry_of(&matcher->channels, channel_key(query, sends[index].comm, sends[index].tag));
+    struct map_entry *queue =
+        map_entry_of(&matcher->channels, channel_key(query, sends[index].comm, sends[index].tag));
     sends[index].partner = TRACE_NONE;
     if (queue->value)
         sends[(uint32_t)queue->value].partner = index;
@@ -66,7 +68,8 @@ static uint32_t take_passed_over(struct matcher *matcher, const struct query *qu
 
 static uint32_t take_send(struct matcher *matcher, const struct query *query, struct end *sends)
 {
-    struct map_entry *head = map_find(&matcher->pairs, key_pair((uint32_t)query->receiver, (uint32_t)query->sender));
+    struct map_entry *head =
+        map_find(&matcher->pairs, key_pair((uint32_t)query->receiver, (uint32_t)query->sender));
     if (!head)
         return TRACE_NONE;
     uint64_t state = head->value & (PRESENT | PASSED_OVER);
@@ -118,7 +121,8 @@ static bool fits_wildcard(const struct map *wildcards, const struct end *receive
 {
     const int32_t patterns[][2] = {{PEER_ANY, TAG_ANY}, {PEER_ANY, receive->tag}, {receive->peer, TAG_ANY}};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-        if (map_get(wildcards, key_of_four((uint32_t)patterns[i][0], (uint32_t)patterns[i][1], receive->comm, 0)))
+        if (map_get(wildcards,
+                    key_of_four((uint32_t)patterns[i][0], (uint32_t)patterns[i][1], receive->comm, 0)))
             return true;
     return false;
 }
@@ -132,7 +136,8 @@ static void ask_senders(const struct trace *trace, const struct rank_trace *rank
             continue;
         if (G_UNLIKELY(receive->peer < 0 || receive->tag == TAG_ANY)) {
             if (!(receive->flags & END_PEEK))
-                map_entry_of(&wildcards, key_of_four((uint32_t)receive->peer, (uint32_t)receive->tag, receive->comm, 0))
+                map_entry_of(&wildcards,
+                             key_of_four((uint32_t)receive->peer, (uint32_t)receive->tag, receive->comm, 0))
                     ->value = 1;
             continue;
         }

@@ -1,7 +1,6 @@
 #include "pmat/naming.h"
 
-#include <stdio.h>
-
+#include "analyses/support/tool.h"
 #include "analyses/symbols.h"
 
 /* What a process needs to know of each of its channels. */
@@ -25,12 +24,13 @@ static const char *keep(const struct namer *namer, const char *text)
 
 static const struct trace_module *module_at(const struct namer *namer, uint32_t module)
 {
-    return module == TRACE_NONE ? NULL : &DICTIONARY_ROWS(&namer->all, WORD_MODULE, struct trace_module)[module];
+    return module == TRACE_NONE ? NULL
+                                : &DICTIONARY_ROWS(&namer->all, WORD_MODULE, struct trace_module)[module];
 }
 
 /* Numbers the next word by the row with this key, which is added if it is new. */
-static void number_row(struct namer *namer, enum word word, struct tally *table, uint64_t key, const void *row,
-                       size_t size)
+static void number_row(struct namer *namer, enum word word, struct tally *table, uint64_t key,
+                       const void *row, size_t size)
 {
     size_t known = table->rows.size;
     char *place = tally_row(table, key, size);
@@ -57,13 +57,15 @@ static void name_sites(struct namer *namer)
     struct tally table = {0};
     COLUMN_EACH(const struct trace_site, site, &namer->all.words[WORD_SITE].rows) {
         const struct trace_module *module = module_at(namer, site->module);
-        struct place place = module ? symbols_place(namer->symbols, module, site->offset) : (struct place){"", "", 0};
+        struct place place =
+            module ? symbols_place(namer->symbols, module, site->offset) : (struct place){"", "", 0};
         struct matched_site row = {.symbol = keep(namer, place.symbol),
                                    .file = keep(namer, place.file),
                                    .line = place.line,
                                    .module = keep(namer, module ? module->path : ""),
                                    .caller = (int32_t)number_of(&namer->rows, WORD_SITE, site->caller),
-                                   .function = (int32_t)number_of(&namer->rows, WORD_FUNCTION, site->function),
+                                   .function =
+                                       (int32_t)number_of(&namer->rows, WORD_FUNCTION, site->function),
                                    .address = (int64_t)site->offset};
         uint64_t key = key_of_four((uint32_t)row.caller, (uint32_t)row.function, (uint32_t)row.line, 0);
         key = hash_text(hash_text(hash_text(key, row.symbol), row.file), row.module);
@@ -119,13 +121,13 @@ static void name_all(struct namer *namer, const char *const *symbol_folders, str
         TRACE_ADD(namer->trace, COUNTER, counter) = (struct matched_counter){keep(namer, counter->name)};
         *COLUMN_ADD(&namer->rows.numbers[WORD_COUNTER], uint32_t) = counters++;
     }
-    fputs(symbols_warnings(namer->symbols), stderr);
+    tool_note(symbols_warnings(namer->symbols));
     symbols_free(namer->symbols);
 }
 
 /* Gives each process, for each of its own words, that word's value in `values`, which process 0 has. */
-static void hand_back(const struct numbering *numberings, enum word word, const struct column *values, size_t size,
-                      struct column *own)
+static void hand_back(const struct numbering *numberings, enum word word, const struct column *values,
+                      size_t size, struct column *own)
 {
     struct mailbox mailbox = mailbox_new();
     for (int process = 0; process < process_count; process++)
@@ -178,7 +180,8 @@ void naming_apply(struct trace *trace, const struct dictionary *own, const char 
     if (process_self == 0)
         name_all(&namer, symbol_folders, hidden);
     for (size_t i = 0; i < G_N_ELEMENTS(plain); i++)
-        hand_back(numberings, plain[i], &namer.rows.numbers[plain[i]], sizeof(uint32_t), &rows.numbers[plain[i]]);
+        hand_back(numberings, plain[i], &namer.rows.numbers[plain[i]], sizeof(uint32_t),
+                  &rows.numbers[plain[i]]);
     hand_back(numberings, WORD_CHANNEL, &namer.channels, sizeof(struct channel), &channels);
     exchange_broadcast(hidden, 0);
     trace->instance_count = exchange_value(trace->instance_count, REDUCE_SUM);

@@ -1,9 +1,8 @@
 #include "pmat/pipeline.h"
 
-#include <stdio.h>
-
 #include "analyses/analyses.h"
 #include "analyses/support/resources.h"
+#include "analyses/support/tool.h"
 #include "pmat/align.h"
 #include "pmat/load.h"
 #include "pmat/match.h"
@@ -22,7 +21,8 @@ static bool plan(const struct run *run, bool matching_only, GError **error)
                           records * (matching_only ? OUTPUT_MATCHED : OUTPUT_EXPLAINED), error);
 }
 
-static struct trace *load_and_match(const struct run *run, const struct pipeline_options *options, GError **error)
+static struct trace *load_and_match(const struct run *run, const struct pipeline_options *options,
+                                    GError **error)
 {
     struct clocks clocks = clocks_new(run);
     struct dictionary dictionary = {0};
@@ -47,8 +47,8 @@ bool pipeline_run(const struct pipeline_options *options, GError **error)
     g_autoptr(Run) run = load_run(options->folder, options->mask, options->run, error);
     if (!run || !plan(run, options->matching_only, error))
         return false;
-    if (run->note && process_self == 0)
-        fprintf(stderr, "%s: %s\n", g_get_prgname(), run->note);
+    if (process_self == 0)
+        tool_note(run->note);
     struct trace *trace = load_and_match(run, options, error);
     if (trace)
         analyses_summarise(trace);

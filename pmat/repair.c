@@ -31,14 +31,16 @@ static void fill(void *context, struct rank_trace *rank, struct column *tape, si
         const struct event *event = &rank->events[step_event(rank, *cursor->next)];
         if (cursor->next->kind == STEP_SEND && rank->arrivals[index].done != TRACE_NONE) {
             const struct end *send = &rank->sends[index];
-            replay_add(tape, REPLAY_POST, event->start, replay_gate(0, send->peer, send->partner), send->peer, 0);
+            replay_add(tape, REPLAY_POST, event->start, replay_gate(0, send->peer, send->partner), send->peer,
+                       0);
         } else if (cursor->next->kind == STEP_RECEIVE_DONE && !(rank->receives[index].flags & END_PEEK)) {
             replay_add(tape, REPLAY_WAIT, event->end, replay_gate(0, rank->rank, index), rank->rank, 0);
         }
     }
 }
 
-static void take(void *context, struct rank_trace *rank, const struct replay_op *ops, const int64_t *clocks, size_t count)
+static void take(void *context, struct rank_trace *rank, const struct replay_op *ops, const int64_t *clocks,
+                 size_t count)
 {
     struct repair *repair = context;
     struct column *lifts = &repair->lifts[rank - repair->trace->ranks];
@@ -71,7 +73,8 @@ static int64_t lifted(const void *context, int64_t time)
 static void apply_lifts(struct trace *trace, struct rank_trace *rank, const struct column *lifts)
 {
     for (const struct event *event = rank->events; event < rank->events + rank->event_count; event++)
-        trace->summary.repaired_events += lifted(lifts, event->start) > event->start || lifted(lifts, event->end) > event->end;
+        trace->summary.repaired_events +=
+            lifted(lifts, event->start) > event->start || lifted(lifts, event->end) > event->end;
     COLUMN_EACH(const struct lift, lift, lifts)
         trace->summary.largest_repair = MAX(trace->summary.largest_repair, lift->floor - lift->from);
     rank_map_times(rank, lifted, lifts);
@@ -82,7 +85,8 @@ static bool any_out_of_order(const struct trace *trace)
     bool any = false;
     EACH_RANK(rank, trace)
         for (uint32_t i = 0; !any && i < rank->send_count; i++)
-            any = end_is_matched(&rank->sends[i]) && rank->arrivals[i].end < rank->events[rank->sends[i].event].start;
+            any = end_is_matched(&rank->sends[i]) &&
+                  rank->arrivals[i].end < rank->events[rank->sends[i].event].start;
     return exchange_value(any, REDUCE_MOST);
 }
 

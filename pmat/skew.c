@@ -53,7 +53,8 @@ static double fit_drift(const struct bounds *bounds)
         double drifts[2] = {low + (high - low) / 3, high - (high - low) / 3}, scores[2];
         for (int i = 0; i < 2; i++) {
             struct range range = allowed(bounds, drifts[i]);
-            scores[i] = fmin(range.most - range.least, alternate ? INFINITY : 0) - fabs(drifts[i]) * span / 1000;
+            scores[i] =
+                fmin(range.most - range.least, alternate ? INFINITY : 0) - fabs(drifts[i]) * span / 1000;
         }
         low = scores[0] <= scores[1] ? drifts[0] : low;
         high = scores[0] >= scores[1] ? drifts[1] : high;
@@ -63,7 +64,8 @@ static double fit_drift(const struct bounds *bounds)
 
 static struct pair fit_pair(const struct bound *first, const struct bound *end)
 {
-    struct bounds bounds = {first, end, first->time / 2 + end[-1].time / 2, first->upwards ? first->delay : -first->delay};
+    struct bounds bounds = {first, end, first->time / 2 + end[-1].time / 2,
+                            first->upwards ? first->delay : -first->delay};
     struct pair pair = {first->low, first->high, INT64_MAX, {.at = bounds.at, .uncertainty = -1}};
     struct range range = allowed(&bounds, 0);
     double unmoved = (double)-bounds.base;
@@ -109,12 +111,15 @@ static void choose_tree(struct column *pairs, int32_t clocks, GSList **branches)
 static struct skew follow(const struct pair *pair, bool upwards, const struct skew *known)
 {
     const struct skew *ahead = &pair->ahead;
-    int64_t low = ahead->at, high = low + ahead->offset, own = upwards ? high : low, other = upwards ? low : high;
+    int64_t low = ahead->at, high = low + ahead->offset, own = upwards ? high : low,
+            other = upwards ? low : high;
     double rate = upwards ? 1 / (1 + ahead->drift) : 1 + ahead->drift;
     return (struct skew){.offset = other + skew_at(known, other) - own,
                          .at = own,
                          .drift = CLAMP(rate * (1 + known->drift) - 1, -0.5, 0.5),
-                         .uncertainty = known->uncertainty < 0 || ahead->uncertainty < 0 ? -1 : known->uncertainty + ahead->uncertainty};
+                         .uncertainty = known->uncertainty < 0 || ahead->uncertainty < 0
+                                            ? -1
+                                            : known->uncertainty + ahead->uncertainty};
 }
 
 static void spread(int32_t root, GSList **branches, struct skew *skews, bool *reached)

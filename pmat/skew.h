@@ -5,10 +5,10 @@
 
 /* Something that left one clock's ranks and reached the other's. */
 struct bound {
-    int32_t low, high; /* the clocks */
+    int32_t low, high;    /* the clocks */
     int32_t bin, upwards; /* the second is 1 if it went from low to high */
-    int64_t time;      /* on the low clock */
-    int64_t delay;     /* the arrival on one clock, less the departure on the other */
+    int64_t time;         /* on the low clock */
+    int64_t delay;        /* the arrival on one clock, less the departure on the other */
 };
 
 /* What to add to a clock's times. */

@@ -66,12 +66,13 @@ static void merge_events(struct trace *trace, const struct decoded_rank *decoded
     column_free(&numbers);
 }
 
-static void merge_operations(struct trace *trace, struct decoded_rank *decoded, enum rank_list list, size_t size,
-                             size_t time_offset)
+static void merge_operations(struct trace *trace, struct decoded_rank *decoded, enum rank_list list,
+                             size_t size, size_t time_offset)
 {
     struct column *moments = &decoded->moments[list], items = {0};
     for (size_t i = 0; i < COLUMN_COUNT(moments, struct moment); i++)
-        *COLUMN_ADD(&items, struct sort_item) = (struct sort_item){COLUMN_ROWS(moments, struct moment)[i].thread, i};
+        *COLUMN_ADD(&items, struct sort_item) =
+            (struct sort_item){COLUMN_ROWS(moments, struct moment)[i].thread, i};
     if (order_rows(&items, moments->data, sizeof(struct moment), time_offset)) {
         sort_arrange(DECODED_ROWS(trace, decoded, list, char), size, &items);
         sort_arrange(moments->data, sizeof(struct moment), &items);
@@ -87,8 +88,8 @@ static void flag_overlaps(struct trace *trace, const struct decoded_rank *decode
     for (uint32_t i = 0; i < DECODED_COUNT(trace, decoded, list, struct end); i++) {
         if (ends[i].flags & (END_PEEK | END_CANCELLED))
             continue;
-        struct map_entry *entry =
-            map_entry_of(&longest, key_of_four((uint32_t)ends[i].peer, (uint32_t)ends[i].tag, ends[i].comm, 0));
+        struct map_entry *entry = map_entry_of(
+            &longest, key_of_four((uint32_t)ends[i].peer, (uint32_t)ends[i].tag, ends[i].comm, 0));
         const struct moment *other = entry->value ? &moments[entry->value - 1] : NULL;
         if (other && other->thread != moments[i].thread && moments[i].start < other->end) {
             ends[i].flags |= END_AMBIGUOUS;

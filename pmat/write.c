@@ -14,23 +14,26 @@ enum { FIRST_VIEW_TABLE = MATCHED_TABLES_COUNT - (0 VIEW_TABLES(ONE_MORE)) };
 /* Makes the row for one item of a rank's list, or returns false if it has none. */
 typedef bool row_maker(const struct trace *trace, const struct rank_trace *rank, uint32_t index, void *row);
 
-static inline bool make_event(const struct trace *trace, const struct rank_trace *rank, uint32_t index, void *row)
+static inline bool make_event(const struct trace *trace, const struct rank_trace *rank, uint32_t index,
+                              void *row)
 {
     const struct event *event = &rank->events[index];
     struct cause cause = rank->causes ? rank->causes[index] : (struct cause){0};
-    *(struct matched_event *)row = (struct matched_event){.rank = rank->rank,
-                                                          .start = event->start,
-                                                          .duration = event->end - event->start,
-                                                          .function = (int32_t)trace->site_functions[event->site],
-                                                          .site = (int32_t)event->site,
-                                                          .thread = event->thread,
-                                                          .wait = rank->waits ? rank->waits[index] : 0,
-                                                          .wait_state = (int8_t)cause.state,
-                                                          .culprit = cause.state ? cause.culprit : -1};
+    *(struct matched_event *)row =
+        (struct matched_event){.rank = rank->rank,
+                               .start = event->start,
+                               .duration = event->end - event->start,
+                               .function = (int32_t)trace->site_functions[event->site],
+                               .site = (int32_t)event->site,
+                               .thread = event->thread,
+                               .wait = rank->waits ? rank->waits[index] : 0,
+                               .wait_state = (int8_t)cause.state,
+                               .culprit = cause.state ? cause.culprit : -1};
     return true;
 }
 
-static inline bool make_message(const struct trace *trace, const struct rank_trace *rank, uint32_t index, void *row)
+static inline bool make_message(const struct trace *trace, const struct rank_trace *rank, uint32_t index,
+                                void *row)
 {
     const struct end *send = &rank->sends[index];
     const struct arrival *arrival = &rank->arrivals[index];
@@ -53,7 +56,8 @@ static inline bool make_message(const struct trace *trace, const struct rank_tra
     return true;
 }
 
-static inline bool make_collective(const struct trace *trace, const struct rank_trace *rank, uint32_t index, void *row)
+static inline bool make_collective(const struct trace *trace, const struct rank_trace *rank, uint32_t index,
+                                   void *row)
 {
     const struct part *part = &rank->parts[index];
     *(struct matched_collective *)row =
@@ -82,16 +86,22 @@ static bool make_poll(const struct trace *trace, const struct rank_trace *rank, 
 static bool make_reading(const struct trace *trace, const struct rank_trace *rank, uint32_t index, void *row)
 {
     const struct reading *reading = &rank->readings[index];
-    *(struct matched_counter_value *)row = (struct matched_counter_value){
-        trace_event_row(trace, rank->rank, reading->event), (int32_t)reading->counter, reading->before, reading->inside};
+    *(struct matched_counter_value *)row =
+        (struct matched_counter_value){trace_event_row(trace, rank->rank, reading->event),
+                                       (int32_t)reading->counter, reading->before, reading->inside};
     return true;
 }
 
-static bool make_one_sided(const struct trace *trace, const struct rank_trace *rank, uint32_t index, void *row)
+static bool make_one_sided(const struct trace *trace, const struct rank_trace *rank, uint32_t index,
+                           void *row)
 {
     const struct volume *volume = &rank->volumes[index];
-    struct matched_one_sided made = {rank->rank, trace_event_row(trace, rank->rank, volume->event),
-                                     (int32_t)volume->comm, volume->target, volume->sent, volume->received};
+    struct matched_one_sided made = {rank->rank,
+                                     trace_event_row(trace, rank->rank, volume->event),
+                                     (int32_t)volume->comm,
+                                     volume->target,
+                                     volume->sent,
+                                     volume->received};
     memcpy(row, &made, sizeof made);
     return volume->kind == KIND_ONE_SIDED;
 }
@@ -101,23 +111,27 @@ static bool make_io(const struct trace *trace, const struct rank_trace *rank, ui
     return !make_one_sided(trace, rank, index, row); /* the two have the same columns */
 }
 
-static bool make_span(G_GNUC_UNUSED const struct trace *trace, const struct rank_trace *rank, uint32_t index, void *row)
+static bool make_span(G_GNUC_UNUSED const struct trace *trace, const struct rank_trace *rank, uint32_t index,
+                      void *row)
 {
-    *(struct matched_span *)row = (struct matched_span){rank->rank, rank->spans[index].start, rank->spans[index].end};
+    *(struct matched_span *)row =
+        (struct matched_span){rank->rank, rank->spans[index].start, rank->spans[index].end};
     return true;
 }
 
-static bool make_neighbour(G_GNUC_UNUSED const struct trace *trace, const struct rank_trace *rank, uint32_t index, void *row)
+static bool make_neighbour(G_GNUC_UNUSED const struct trace *trace, const struct rank_trace *rank,
+                           uint32_t index, void *row)
 {
     const struct neighbour *neighbour = &rank->neighbours[index];
-    *(struct matched_neighbour *)row = (struct matched_neighbour){rank->rank, (int32_t)neighbour->comm, neighbour->source};
+    *(struct matched_neighbour *)row =
+        (struct matched_neighbour){rank->rank, (int32_t)neighbour->comm, neighbour->source};
     return true;
 }
 
 /* Inlined for each table, with its maker. `count_offset` is that of the list's count in a rank. */
-__attribute__((always_inline)) static inline void stream(struct matched_writer *writer, const struct trace *trace,
-                                                         enum matched_table table, size_t count_offset, size_t rows,
-                                                         row_maker *make)
+__attribute__((always_inline)) static inline void stream(struct matched_writer *writer,
+                                                         const struct trace *trace, enum matched_table table,
+                                                         size_t count_offset, size_t rows, row_maker *make)
 {
     size_t size = matched_schemas[table].row_size, made = 0;
     g_autofree char *strip = g_malloc(STRIP * size);
@@ -137,7 +151,8 @@ __attribute__((always_inline)) static inline void stream(struct matched_writer *
 }
 
 /* Returns false for a table that is not made from a list. */
-static bool write_from_list(struct matched_writer *writer, const struct trace *trace, enum matched_table table)
+static bool write_from_list(struct matched_writer *writer, const struct trace *trace,
+                            enum matched_table table)
 {
     size_t messages = 0, files = 0, volumes = COLUMN_COUNT(&trace->lists[LIST_VOLUMES], struct volume);
     if (table == MATCHED_MESSAGE)
@@ -165,7 +180,8 @@ static bool write_from_list(struct matched_writer *writer, const struct trace *t
     return streamed;
 }
 
-static bool write_file(struct trace *trace, const char *temporary, const char *path, bool compress, GError **error)
+static bool write_file(struct trace *trace, const char *temporary, const char *path, bool compress,
+                       GError **error)
 {
     struct matched_team team = exchange_team();
     struct matched_writer *writer = matched_writer_open(temporary, path, &team, compress);
@@ -186,10 +202,12 @@ static bool reserve_name(const char *path, struct column *name, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path), *temporary = g_strconcat(path, ".XXXXXX.tmp", NULL);
     if (g_mkdir_with_parents(folder, 0777) != 0)
-        return tool_fail(error, "%s: cannot make the folder: %s; choose another with -o", folder, g_strerror(errno));
+        return tool_fail(error, "%s: cannot make the folder: %s; choose another with -o", folder,
+                         g_strerror(errno));
     int file = g_mkstemp_full(temporary, 0, 0666);
     if (file < 0)
-        return tool_fail(error, "%s: cannot write: %s; choose another folder with -o", path, g_strerror(errno));
+        return tool_fail(error, "%s: cannot write: %s; choose another folder with -o", path,
+                         g_strerror(errno));
     g_close(file, NULL);
     column_append(name, temporary, strlen(temporary) + 1);
     return true;

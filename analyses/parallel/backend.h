@@ -1,5 +1,5 @@
-/* What exchange.c needs from MPI, or from its stand-in for one process. Both also define exchange_start, exchange_reduce,
- * exchange_broadcast and exchange_team. */
+/* What exchange.c needs from MPI, or from its stand-in for one process. Both also define exchange_start,
+ * exchange_reduce, exchange_broadcast and exchange_team. */
 #pragma once
 
 #include "analyses/parallel/exchange.h"

@@ -34,7 +34,10 @@ bool exchange_start(int *argc, char ***argv, GError **error)
     MPI_Comm_size(node, &processes_on_node);
     MPI_Comm_free(&node);
     return process_count > 1 || launched <= 1 ||
-           tool_fail(error, "the launcher of another MPI started %d copies that cannot reach each other; this build needs " LAUNCHERS, (int)launched);
+           tool_fail(error,
+                     "the launcher of another MPI started %d copies that cannot reach each other; this build "
+                     "needs " LAUNCHERS,
+                     (int)launched);
 }
 
 void backend_stop(void)

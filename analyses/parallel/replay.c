@@ -4,9 +4,9 @@
 
 #include "analyses/parallel/gates.h"
 
-#define TAPE_OPS (1 << 16)  /* in the windows of all ranks together, so that they stay near the cache */
-#define TRIAL_ROUNDS 256    /* over which progress is judged */
-#define WORTHWHILE_OPS 200  /* a round and process: about what an exchange costs */
+#define TAPE_OPS (1 << 16) /* in the windows of all ranks together, so that they stay near the cache */
+#define TRIAL_ROUNDS 256   /* over which progress is judged */
+#define WORTHWHILE_OPS 200 /* a round and process: about what an exchange costs */
 
 enum letter_kind { LETTER_POST, LETTER_WAIT, LETTER_WAKE, LETTER_TAPE, LETTER_CLOCKS };
 
@@ -52,7 +52,8 @@ static inline struct player *player_of(const struct engine *engine, int32_t rank
     return &engine->players[rank - engine->first_player];
 }
 
-static void send_letter(struct engine *engine, int process, struct letter letter, const struct column *enclosure)
+static void send_letter(struct engine *engine, int process, struct letter letter,
+                        const struct column *enclosure)
 {
     *COLUMN_ADD(&engine->mailbox.out[process], struct letter) = letter;
     if (enclosure)
@@ -72,13 +73,15 @@ static inline void wake(struct engine *engine, int32_t rank, uint32_t ticket, in
 {
     int process = process_of(engine, rank);
     if (G_UNLIKELY(process != process_self)) {
-        send_letter(engine, process, (struct letter){.kind = LETTER_WAKE, .time = time, .rank = rank, .ticket = ticket}, NULL);
+        send_letter(engine, process,
+                    (struct letter){.kind = LETTER_WAKE, .time = time, .rank = rank, .ticket = ticket}, NULL);
         return;
     }
     struct player *player = player_of(engine, rank);
     if (player->state != PLAYER_WAITING || player->ticket != ticket)
         return;
-    player->clock = MAX(player->clock, time + COLUMN_ROWS(&player->tape, struct replay_op)[player->next].delay);
+    player->clock =
+        MAX(player->clock, time + COLUMN_ROWS(&player->tape, struct replay_op)[player->next].delay);
     COLUMN_ROWS(&player->clocks, int64_t)[player->next++] = player->clock;
     make_ready(engine, player);
 }
@@ -116,7 +119,8 @@ static inline bool try_gate(struct engine *engine, const struct letter *wait, in
 }
 
 /* Returns false if the rank has to wait. */
-static inline bool perform(struct engine *engine, struct player *player, int32_t rank, const struct replay_op *op)
+static inline bool perform(struct engine *engine, struct player *player, int32_t rank,
+                           const struct replay_op *op)
 {
     player->clock = engine->client->absolute ? MAX(player->clock, op->advance) : player->clock + op->advance;
     if (op->kind == REPLAY_ADVANCE)
@@ -127,7 +131,8 @@ static inline bool perform(struct engine *engine, struct player *player, int32_t
         if (G_LIKELY(process == process_self))
             post(engine, op->gate, time);
         else
-            send_letter(engine, process, (struct letter){.kind = LETTER_POST, .gate = op->gate, .time = time}, NULL);
+            send_letter(engine, process, (struct letter){.kind = LETTER_POST, .gate = op->gate, .time = time},
+                        NULL);
         return true;
     }
     struct letter wait = {op->gate, 0, rank, LETTER_WAIT, ++player->ticket, op->posts, op->waits, 0};
@@ -165,7 +170,10 @@ static void renew_tape(struct engine *engine, int32_t number, const int64_t *clo
     if (process_of(engine, number) == process_self)
         start_tape(engine, player);
     else
-        send_letter(engine, 0, (struct letter){.kind = LETTER_TAPE, .rank = number, .count = (uint32_t)COLUMN_COUNT(&player->tape, struct replay_op)},
+        send_letter(engine, 0,
+                    (struct letter){.kind = LETTER_TAPE,
+                                    .rank = number,
+                                    .count = (uint32_t)COLUMN_COUNT(&player->tape, struct replay_op)},
                     &player->tape);
 }
 
@@ -184,7 +192,9 @@ static void play(struct engine *engine, struct player *player)
     if (next == count && owner == process_self)
         renew_tape(engine, rank, clocks);
     else if (next == count)
-        send_letter(engine, owner, (struct letter){.kind = LETTER_CLOCKS, .rank = rank, .count = (uint32_t)count}, &player->clocks);
+        send_letter(engine, owner,
+                    (struct letter){.kind = LETTER_CLOCKS, .rank = rank, .count = (uint32_t)count},
+                    &player->clocks);
 }
 
 /* Returns the size of what follows the letter. */
@@ -238,11 +248,13 @@ static bool play_round(struct engine *engine)
 static bool break_deadlock(struct engine *engine, struct replay_result *result)
 {
     const struct player *earliest = NULL;
-    for (const struct player *player = engine->players; player < engine->players + engine->player_count; player++)
+    for (const struct player *player = engine->players; player < engine->players + engine->player_count;
+         player++)
         if (player->state == PLAYER_WAITING && (!earliest || player->clock < earliest->clock))
             earliest = player;
     int64_t clock = exchange_value(earliest ? earliest->clock : INT64_MAX, REDUCE_LEAST), own = INT64_MAX;
-    const struct replay_op *op = earliest ? &COLUMN_ROWS(&earliest->tape, struct replay_op)[earliest->next] : NULL;
+    const struct replay_op *op =
+        earliest ? &COLUMN_ROWS(&earliest->tape, struct replay_op)[earliest->next] : NULL;
     if (earliest && earliest->clock == clock)
         own = (int64_t)key_pair((uint32_t)(earliest - engine->players + engine->first_player), op->note);
     int64_t chosen = exchange_value(own, REDUCE_LEAST);
@@ -264,7 +276,8 @@ static bool play_all(struct engine *engine, struct replay_result *result)
             if (engine->central || ++rounds % TRIAL_ROUNDS)
                 continue;
             int64_t played = exchange_value(engine->played, REDUCE_SUM);
-            if (played < rounds * WORTHWHILE_OPS * process_count && played - judged < (int64_t)TRIAL_ROUNDS * WORTHWHILE_OPS * process_count)
+            if (played < rounds * WORTHWHILE_OPS * process_count &&
+                played - judged < (int64_t)TRIAL_ROUNDS * WORTHWHILE_OPS * process_count)
                 return false;
             judged = played;
         }

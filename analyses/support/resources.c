@@ -13,8 +13,13 @@
 static char *memory_text, *spill_folder;
 
 const GOptionEntry resources_memory_option = {
-    "memory", 0, 0, G_OPTION_ARG_STRING, &memory_text,
-    "Memory for each process, past which tables spill to disk (default: what the job may use)", "SIZE"};
+    "memory",
+    0,
+    0,
+    G_OPTION_ARG_STRING,
+    &memory_text,
+    "Memory for each process, past which tables spill to disk (default: what the job may use)",
+    "SIZE"};
 const GOptionEntry resources_tmp_option = {
     "tmp", 0, 0, G_OPTION_ARG_FILENAME, &spill_folder, "Folder to spill to (default: TMPDIR)", "DIR"};
 
@@ -40,12 +45,14 @@ static int64_t allowed_memory(void)
 {
     int64_t node = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     g_autofree char *text = NULL;
-    g_auto(GStrv) lines = g_strsplit(g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL) ? text : "", "\n", -1);
+    g_auto(GStrv) lines =
+        g_strsplit(g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL) ? text : "", "\n", -1);
     for (char **line = lines; *line; line++) {
         const char *old = strstr(*line, ":memory:");
-        int64_t limit = old ? group_limit("/sys/fs/cgroup/memory", old + strlen(":memory:"), "memory.limit_in_bytes")
-                        : g_str_has_prefix(*line, "0::") ? group_limit("/sys/fs/cgroup", *line + 3, "memory.max")
-                                                         : INT64_MAX;
+        int64_t limit =
+            old ? group_limit("/sys/fs/cgroup/memory", old + strlen(":memory:"), "memory.limit_in_bytes")
+            : g_str_has_prefix(*line, "0::") ? group_limit("/sys/fs/cgroup", *line + 3, "memory.max")
+                                             : INT64_MAX;
         node = MIN(node, limit);
     }
     struct rlimit data = {RLIM_INFINITY, RLIM_INFINITY};
@@ -76,9 +83,9 @@ bool resources_plan(int64_t needed, int64_t output, GError **error)
     progress.began = g_get_monotonic_time();
     int64_t each = needed / process_count;
     if (progress.shown)
-        fprintf(stderr, "%s: expects %s of memory for each of %d processes%s, and %s of output\n", g_get_prgname(),
-                text_size((double)each).text, process_count, each > limit / 2 ? " (spilling to disk)" : "",
-                text_size((double)output).text);
+        fprintf(stderr, "%s: expects %s of memory for each of %d processes%s, and %s of output\n",
+                g_get_prgname(), text_size((double)each).text, process_count,
+                each > limit / 2 ? " (spilling to disk)" : "", text_size((double)output).text);
     return true;
 }
 

@@ -57,6 +57,6 @@ void sort_by_field(struct column *rows, size_t size, size_t offset, size_t width
         *COLUMN_ADD(&items, struct sort_item) = (struct sort_item){key, i};
     }
     if (sort_items(&items))
-    sort_arrange(rows->data, size, &items);
+        sort_arrange(rows->data, size, &items);
     column_free(&items);
 }
