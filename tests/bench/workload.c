@@ -11,7 +11,7 @@
 #define MAX_BYTES 2048
 #define HALO_BYTES 64
 
-static char out[MAX_BYTES], in[2][MAX_BYTES];
+static char out[MAX_BYTES], in[2][MAX_BYTES], attached[MAX_BYTES];
 static int rank, size;
 
 static void step_null(void)
@@ -22,7 +22,9 @@ static void step_null(void)
 static void step_pingpong(void)
 {
     int peer = (rank ^ 1) < size ? rank ^ 1 : rank;
-    if (rank % 2 == 0)
+    if (peer == rank) /* a standard send would wait for its own receive */
+        MPI_Bsend(out, 8, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
+    else if (rank % 2 == 0)
         MPI_Send(out, 8, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
     MPI_Recv(in[0], 8, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (rank % 2 == 1)
@@ -108,6 +110,8 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (workload->step == step_pingpong && (rank ^ 1) >= size)
+        MPI_Buffer_attach(attached, sizeof attached);
     MPI_Barrier(MPI_COMM_WORLD);
     double start = nanoseconds();
     repeat(workload, steps, argc > 3 ? atoi(argv[3]) : 0);
