@@ -58,8 +58,8 @@ bool size_bins_parse(struct size_bins *bins, const char *text, struct format_err
     return true;
 }
 
-static void fold_record(struct trace_total *total, const struct trace_signature *signature, int64_t gap,
-                        int64_t duration, const struct size_bins *bins)
+void total_add_record(struct trace_total *total, const struct trace_signature *signature, int64_t gap,
+                      int64_t duration, const struct size_bins *bins)
 {
     unsigned kind = signature->kind, flags = signature->flags;
     if (kind == KIND_POLL && gap > 0)
@@ -89,8 +89,9 @@ void totals_fold(struct live_totals *totals, const struct live_slot *slot,
         if (function < LIVE_MAX_TOTALS && !(signature->flags & RECORD_UNTIMED)) {
             while (totals->count <= function)
                 totals->rows[totals->count++] = (struct trace_total){0};
-            fold_record(&totals->rows[function], signature, (int64_t)((uint64_t)high.gap << 32 | record->gap),
-                        (int64_t)((uint64_t)high.duration << 32 | record->duration), &context->bins);
+            total_add_record(&totals->rows[function], signature,
+                             (int64_t)((uint64_t)high.gap << 32 | record->gap),
+                             (int64_t)((uint64_t)high.duration << 32 | record->duration), &context->bins);
         }
         high = signature->kind == KIND_LONG ? *record : (struct trace_record){0};
     }

@@ -40,6 +40,10 @@ static inline int64_t volume_size(int64_t sent, int64_t received)
     return sent > received ? sent : received;
 }
 
+/* Counts a record that is not RECORD_UNTIMED. The gap matters only for a part. */
+void total_add_record(struct trace_total *total, const struct trace_signature *signature, int64_t gap,
+                      int64_t duration, const struct size_bins *bins);
+
 /* The function of each site, and the bins: what folding needs besides the records. */
 struct totals_context {
     const struct trace_site *sites;
