@@ -180,12 +180,29 @@ static bool write_from_list(struct matched_writer *writer, const struct trace *t
     return streamed;
 }
 
+/* Parallel HDF5 needs the same attributes from every process. */
+static void share_summary_text(struct trace *trace)
+{
+    for (size_t i = 0; i < matched_summary_schema.column_count; i++) {
+        const struct matched_column *about = &matched_summary_schema.columns[i];
+        if (about->type != VALUE_TEXT)
+            continue;
+        const char **text = &G_STRUCT_MEMBER(const char *, &trace->summary, about->offset);
+        struct column shared = {0};
+        column_append(&shared, *text ? *text : "", *text ? strlen(*text) + 1 : 1);
+        exchange_broadcast(&shared, 0);
+        *text = g_string_chunk_insert(trace->strings, shared.data);
+        column_free(&shared);
+    }
+}
+
 static bool write_file(struct trace *trace, const char *temporary, const char *path, bool compress,
                        GError **error)
 {
     struct matched_team team = exchange_team();
     struct matched_writer *writer = matched_writer_open(temporary, path, &team, compress);
     bool explained = trace->waits.data != NULL;
+    share_summary_text(trace);
     matched_write_summary(writer, &trace->summary);
     for (int table = 0; table < FIRST_VIEW_TABLE; table++) {
         const struct column *rows = &trace->tables[table];
