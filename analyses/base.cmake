@@ -9,3 +9,7 @@ target_include_directories(analyses_base SYSTEM PRIVATE ${IBERTY_INCLUDE})
 target_link_libraries(analyses_base PUBLIC PkgConfig::GLIB PkgConfig::DW PkgConfig::JANSSON ${IBERTY_LIBRARY} m)
 # Sums of the times in a damaged trace may wrap around, but must not be undefined.
 target_compile_options(analyses_base PUBLIC -fwrapv)
+
+peat_program(ctt ctt/calls.c ctt/difference.c ctt/listing.c ctt/main.c ctt/output.c ctt/profile.c ctt/scan.c
+             ctt/selection.c ctt/spool.c)
+target_link_libraries(ctt PRIVATE analyses_base format)

@@ -282,3 +282,10 @@ void run_free(struct run *run)
     g_free(run->note);
     g_free(run);
 }
+
+bool function_bounds_run(const char *name)
+{
+    static const char *const names[] = {"MPI_Init",         "MPI_Init_thread",      "MPI_Finalize",
+                                        "MPI_Session_init", "MPI_Session_finalize", NULL};
+    return g_strv_contains(names, name);
+}

@@ -28,6 +28,9 @@ struct run *run_from_paths(const GPtrArray *paths, int which, GError **error); /
 struct run *run_find(const char *folder, const char *mask, int which, GError **error);
 void run_free(struct run *run);
 
+/* Whether it is MPI_Init, MPI_Finalize or the like, which have no share in the wall time. */
+bool function_bounds_run(const char *name);
+
 /* The GOptionEntry that sets `which`. */
 #define RUN_OPTION(which) \
     { \

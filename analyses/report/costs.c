@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyses/report/digest.h"
+#include "analyses/run.h"
 
 #define SITES_LISTED 20
 
@@ -71,23 +72,15 @@ static void visit_counter(const void *data, void *context)
     tallies_get(((struct costs *)context)->counters, 2 * (uint64_t)row->counter + 1)->count += row->inside;
 }
 
-/* These calls bound the wall time, so they have no share in it. */
-static bool is_outside_run(const struct matched_function *function)
-{
-    static const char *const names[] = {"MPI_Init",         "MPI_Init_thread",      "MPI_Finalize",
-                                        "MPI_Session_init", "MPI_Session_finalize", NULL};
-    return g_strv_contains(names, function->name);
-}
-
 static json_t *describe_calls(struct digest *digest, const struct tally *tally,
                               const struct matched_function *function)
 {
     bool analysed = json_is_true(json_object_get(digest->root, "analysed"));
-    return json_pack("{so so sI sI so so sI}", "function", digest_text(function->name), "layer",
-                     digest_text(function->layer), "count", (json_int_t)tally->count, "time",
-                     (json_int_t)tally->time, "share",
-                     is_outside_run(function) ? json_null() : digest_share(digest, tally->time), "wait",
-                     analysed ? json_integer(tally->wait) : json_null(), "bytes", (json_int_t)tally->bytes);
+    return json_pack(
+        "{so so sI sI so so sI}", "function", digest_text(function->name), "layer",
+        digest_text(function->layer), "count", (json_int_t)tally->count, "time", (json_int_t)tally->time,
+        "share", function_bounds_run(function->name) ? json_null() : digest_share(digest, tally->time),
+        "wait", analysed ? json_integer(tally->wait) : json_null(), "bytes", (json_int_t)tally->bytes);
 }
 
 static void add_functions(struct digest *digest, const struct costs *costs)
@@ -113,7 +106,7 @@ static void add_sites(struct digest *digest, const struct costs *costs)
         int32_t number = costs->site_rows[tally->key].function;
         const struct matched_function *function = number < 0 ? NULL : &costs->function_rows[number];
         if (!function || strcmp(function->layer, trace_layer_names[LAYER_MPI]) != 0 ||
-            is_outside_run(function))
+            function_bounds_run(function->name))
             continue;
         json_t *entry = describe_calls(digest, tally, function);
         json_object_set_new(entry, "site", digest_site(digest, (int64_t)tally->key));

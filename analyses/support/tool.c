@@ -63,7 +63,7 @@ static const char *mask_of(char *name)
 void tool_split_input(const char *given, const char *folder, struct tool_options *options)
 {
     options->input = g_intern_string(folder && *folder ? folder : ".");
-    options->mask = DEFAULT_MASK;
+    options->mask = g_intern_string(DEFAULT_MASK);
     if (!given || !*given)
         return;
     bool alone = g_path_is_absolute(given) || strcmp(options->input, ".") == 0;
