@@ -315,8 +315,7 @@ bool measure_profile(struct profile *profile, GError **error)
     own[strcmp(host, first_host) == 0 ? LINK_INSIDE : LINK_BETWEEN] = self ? self : size;
     MPI_Allreduce(own, partners, LINK_KINDS, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
 
-    if (!profile_load(profile, "shared-memory", error))
-        return false;
+    profile_load_shipped(profile, "shared-memory");
     for (int kind = 0; kind < LINK_KINDS; kind++) {
         MPI_Comm pair;
         bool takes_part = partners[kind] < size && (self == 0 || self == partners[kind]);

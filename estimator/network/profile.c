@@ -235,7 +235,7 @@ static bool check_links(const struct reading *reading, const char *name, GError 
            tool_fail(error, "%s:1: a profile needs [inside] or [between], with latency and bandwidth", name);
 }
 
-void profile_complete(struct profile *profile)
+static void copy_missing_link(struct profile *profile)
 {
     for (int link = 0; link < LINK_KINDS; link++)
         if (!profile->has_link[link])
@@ -254,16 +254,22 @@ bool profile_load(struct profile *profile, const char *name, GError **error)
         g_prefix_error(error, "%s: no such file, and an ", name);
         return false;
     }
-    profile_complete(profile);
+    copy_missing_link(profile);
     return true;
+}
+
+void profile_load_shipped(struct profile *profile, const char *name)
+{
+    profile_init(profile);
+    load_shipped(profile, name, NULL);
+    copy_missing_link(profile);
 }
 
 void profile_print_shipped(void)
 {
     g_autofree struct profile *profile = g_new(struct profile, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(shipped); i++) {
-        profile_init(profile);
-        load_shipped(profile, shipped[i].name, NULL);
+        profile_load_shipped(profile, shipped[i].name);
         printf("%-15s %-9s %s\n", shipped[i].name, origin_names[profile->origin], profile->description);
     }
 }

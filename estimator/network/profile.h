@@ -62,11 +62,10 @@ void profile_init(struct profile *profile);
 bool profile_load(struct profile *profile, const char *name, GError **error);
 bool profile_save(const struct profile *profile, const char *path, GError **error);
 
+void profile_load_shipped(struct profile *profile, const char *name);
+
 /* A line for each shipped profile. */
 void profile_print_shipped(void);
-
-/* Copies the one link that it has to the other. */
-void profile_complete(struct profile *profile);
 
 static inline void curve_add(struct curve *curve, int64_t bytes, double value)
 {

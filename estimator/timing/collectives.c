@@ -5,7 +5,6 @@
 /* Past this, a ring or pairwise exchange would take a message for every pair. All its members depend on all
  * anyway, so the sum of its rounds loses little. */
 #define MOST_STEPWISE_RING 8
-#define MOST_LOCKSTEPS (1 << 16)
 
 static bool is_stepwise(const struct plan *plan, const struct schedule *schedule)
 {
@@ -93,13 +92,7 @@ static void play_stepwise(struct lane *lane, const struct part *part, const stru
 
 static struct lockstep find_lockstep(struct passage *passage, const struct part *part, const struct plan *plan)
 {
-    if (passage->locksteps.offsets.count > MOST_LOCKSTEPS)
-        tally_free(&passage->locksteps);
-    uint64_t key = hash_mix(hash_mix(0, key_pair(part->comm, plan->operation)), (uint64_t)plan->bytes);
-    struct lockstep *lockstep = TALLY_ROW(&passage->locksteps, key, struct lockstep);
-    if (!lockstep->rounds)
-        *lockstep = plan_lockstep(passage->model, &passage->costs, part->comm, plan);
-    return *lockstep;
+    return plan_find_lockstep(&passage->locksteps, passage->model, &passage->costs, part->comm, plan);
 }
 
 /* Whose entry the gate of a collective counts, and who waits for it. */

@@ -4,6 +4,7 @@
 #include "estimator/timing/classes.h"
 
 #define EXCHANGE_DISTANCES 32
+#define MOST_LOCKSTEPS (1 << 16)
 
 struct planning {
     struct model *model;
@@ -230,7 +231,7 @@ static void add_round(struct lockstep *lockstep, struct costs *costs, const stru
     lockstep->crosses_nodes |= share > 0;
 }
 
-struct lockstep plan_lockstep(const struct model *model, struct costs *costs, uint32_t comm, const struct plan *plan)
+static struct lockstep add_rounds(const struct model *model, struct costs *costs, uint32_t comm, const struct plan *plan)
 {
     struct group *group = &model->groups[comm];
     struct schedule schedule = schedule_of(costs->network.profile, plan->operation, group->size, plan->bytes);
@@ -239,4 +240,15 @@ struct lockstep plan_lockstep(const struct model *model, struct costs *costs, ui
         for (int32_t round = 0; round < phase->rounds; round++)
             add_round(&lockstep, costs, phase, round, group_share(model, group, phase, round));
     return lockstep;
+}
+
+struct lockstep plan_find_lockstep(struct tally *known, const struct model *model, struct costs *costs, uint32_t comm, const struct plan *plan)
+{
+    if (known->offsets.count > MOST_LOCKSTEPS)
+        tally_free(known);
+    uint64_t key = hash_mix(hash_mix(0, key_pair(comm, plan->operation)), (uint64_t)plan->bytes);
+    struct lockstep *lockstep = TALLY_ROW(known, key, struct lockstep);
+    if (!lockstep->rounds)
+        *lockstep = add_rounds(model, costs, comm, plan);
+    return *lockstep;
 }

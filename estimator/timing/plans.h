@@ -28,4 +28,5 @@ struct lockstep {
     bool rendezvous, crosses_nodes;
 };
 
-struct lockstep plan_lockstep(const struct model *model, struct costs *costs, uint32_t comm, const struct plan *plan);
+/* `known` caches the answers for these costs. */
+struct lockstep plan_find_lockstep(struct tally *known, const struct model *model, struct costs *costs, uint32_t comm, const struct plan *plan);

@@ -1,0 +1,14 @@
+/* Fits a profile to the trace itself: first from the times of its calls, and then by one factor on all costs,
+ * so that the replay reproduces the run. */
+#pragma once
+
+#include "estimator/timing/model.h"
+
+struct calibration {
+    int64_t first_time, time; /* of the replay, before and after the factor */
+    double factor;
+    bool sampled[LINK_KINDS]; /* a link without traffic stays nominal */
+};
+
+/* The model must have the recorded placement and pace. Every process calls it, and gets the same. */
+bool fit_profile(struct model *model, struct profile *profile, struct calibration *calibration, GError **error);
