@@ -16,6 +16,7 @@ endif()
 
 include(layers.cmake)
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME collector)
 install(FILES api/tractor.h api/tractor.f90 DESTINATION include)
 if(NOT PEAT_FLAVOURS)
     return()
@@ -66,6 +67,17 @@ foreach(flavour IN LISTS PEAT_FLAVOURS)
     target_link_options(${library} PRIVATE -Wl,--no-undefined -Wl,-z,now -Wl,-z,nodelete)
     install(TARGETS ${library} DESTINATION lib)
 endforeach()
+
+# Its functions must end in jumps, so it is optimised in every kind of build.
+if(mpich IN_LIST PEAT_FLAVOURS)
+    add_library(tractor-linked STATIC linked/linked.c)
+    set_target_properties(tractor-linked PROPERTIES OUTPUT_NAME tractor.mpich POSITION_INDEPENDENT_CODE ON
+                          ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+    add_dependencies(tractor-linked wrappers)
+    target_compile_options(tractor-linked PRIVATE -O2)
+    target_include_directories(tractor-linked SYSTEM PRIVATE ${generated})
+    install(TARGETS tractor-linked DESTINATION lib)
+endif()
 
 # Not sanitized: the launcher is also run with a collector preloaded, which the sanitizer refuses.
 add_executable(tractor launcher/main.c launcher/choose.c launcher/help.c core/settings.c format/error.c format/totals.c)

@@ -43,7 +43,7 @@ endfunction()
 function(peat_program target)
     add_executable(${target} ${ARGN})
     peat_tool(${target})
-    install(TARGETS ${target} DESTINATION bin)
+    install(TARGETS ${target} DESTINATION bin COMPONENT ${target})
 endfunction()
 
 function(peat_library target)

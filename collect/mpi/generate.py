@@ -4,6 +4,7 @@ usage: generate.py TABLE OUTPUT_FOLDER FLAVOUR=HEADER...
 
 function_list.h names every function of any of the headers, so that an id means the same in each collector.
 function_table.c holds their meanings, and stubs_FLAVOUR.c the symbols that one collector exports.
+linked_FLAVOUR.h lists those of the link-time collector, which a static MPI must all have.
 """
 import re
 import sys
@@ -132,6 +133,9 @@ def main(table_path: str, output: str, *flavours: str) -> None:
     for flavour, header in headers.items():
         lines = "".join(line for name, prototype in header.items() for line in stubs(name, prototype))
         Path(output, f"stubs_{flavour}.c").write_text(f'{NOTICE}#include "collect/mpi/stubs.h"\n{lines}')
+        linked = "".join(f"LINKED({name}, {prototype.arity})\n" for name, prototype in header.items()
+                         if "quiet" not in meanings[name].options and not name.startswith("MPIX_"))
+        Path(output, f"linked_{flavour}.h").write_text(NOTICE + linked)
 
 
 if __name__ == "__main__":

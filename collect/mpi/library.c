@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "collect/core/warn.h"
+#include "collect/linked/linked.h"
 
 #define FUNCTION_NAME(id, name, group) {name, group},
 const struct function_name function_names[FUNCTION_COUNT] = {MPI_FUNCTIONS(FUNCTION_NAME)};
@@ -50,8 +51,17 @@ static void *find_in_any_object(const char *symbol)
     }
 }
 
+static linked_finder *find_linked;
+
+EXPORTED void tractor_use_linked_mpi(linked_finder *find)
+{
+    find_linked = find;
+}
+
 static void *find_symbol(void *scope, const char *symbol)
 {
+    if (find_linked)
+        return find_linked(symbol);
     int saved = errno;
     void *address = dlsym(scope, symbol);
     if (!is_real(address))
