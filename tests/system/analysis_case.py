@@ -43,7 +43,7 @@ class AnalysisCase(harness.Case):
         return int(self.tool("synth", name, "-n", ranks, "-c", calls, *more).stdout.split()[0])
 
     def parallel_matched(self, processes, *arguments):
-        self.parallel_tool("pmat", processes, *arguments)
+        self.parallel_tool("pmat", processes, *arguments, timeout=60 if harness.LONG else 20)
         return harness.read_tables(self.folder / OUTPUT)
 
     def assert_same_tables(self, first, second):

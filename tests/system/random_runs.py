@@ -8,7 +8,7 @@ import synthetic as s
 GRAIN = 50
 COLLECTIVES = [("Barrier", s.BARRIER), ("Allreduce", s.ALL_TO_ALL), ("Bcast", s.FROM_ROOT), ("Reduce", s.TO_ROOT),
                ("Scan", s.SCAN), ("Neighbor_allgather", s.NEIGHBOURS)]
-FEATURES = ("threads", "filters", "polls", "regions", "flushes", "lost")
+FEATURES = ("threads", "filters", "polls", "regions", "flushes", "lost", "nodes")
 
 
 def nonblocking(name):
@@ -20,7 +20,7 @@ class Generator:
         self.random = rng = random.Random(seed)
         self.features = features
         self.run = s.Run(size, [s.INIT_END + GRAIN * rng.randrange(20) for _ in range(size)])
-        self.run.hosts = [f"node{rank // 3}" for rank in range(size)]
+        self.run.hosts = [f"node{rank // 3 * ('nodes' in features)}" for rank in range(size)]
         self.threads = 3 if "threads" in features else 1
         self.clocks = {(rank, thread): self.run.end_of(rank) for rank in range(size) for thread in range(3)}
         self.queues = defaultdict(list)  # by channel: sends, or else receives, that have no partner yet

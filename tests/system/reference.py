@@ -28,6 +28,14 @@ def finisher(operation):
     return operation.done if timed(operation.done) and operation.ending != s.FREED else None
 
 
+def matrix(messages, place):
+    cells = defaultdict(lambda: [0, 0, 0])
+    for sender, receiver, _, size, start, end, *_ in messages:
+        cell = cells[place(sender), place(receiver)]
+        cell[:] = cell[0] + 1, cell[1] + size, cell[2] + end - start
+    return [(*key, *cell) for key, cell in cells.items()]
+
+
 def efficiencies(useful, run_time, ideal_time):
     most = max(useful)
     return dict(load_balance=sum(useful) / len(useful) / most, communication_efficiency=most / run_time,
@@ -121,13 +129,6 @@ class Reference:
         return [sorted((rank, self.row[part.call], self.row[finisher(part)], part.peer, part.size, part.received,
                         part.comm.own_group(rank).index(rank), part.comm.side(rank), part.kind - s.BARRIER)
                        for rank, part in parts.items()) for parts in self.instances]
-
-    def matrix(self, place):
-        cells = defaultdict(lambda: [0, 0, 0])
-        for sender, receiver, _, size, start, end, *_ in self.messages():
-            cell = cells[place(sender), place(receiver)]
-            cell[:] = cell[0] + 1, cell[1] + size, cell[2] + end - start
-        return [(*key, *cell) for key, cell in cells.items()]
 
     def statistics(self, key):
         """Count, time and bytes."""

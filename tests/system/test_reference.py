@@ -4,11 +4,12 @@ from collections import defaultdict
 import synthetic as s
 from analysis_case import AnalysisCase, function_names, needs_pmat, pick, seeds, site_keys
 from random_runs import random_run
-from reference import Reference, site_of, starter
+from reference import Reference, matrix, site_of, starter
 
 # Ranks, steps and features.
 KINDS = [(2, 150, ()), (5, 400, ("regions", "flushes")), (9, 600, ("polls", "lost")), (4, 400, ("threads",)),
          (6, 400, ("filters",)), (1, 60, ("regions",))]
+TRAFFIC = "sender receiver count bytes time"
 
 
 def run_of(seed):
@@ -65,12 +66,9 @@ class ReferenceTest(AnalysisCase):
 
     def check_ranks(self, tables, reference):
         self.assertEqual(pick(tables["ranks"], "wall_time mpi_time tracer_time useful_time"), reference.ranks())
-        self.assertEqual(list(tables["nodes"]["name"][tables["ranks"]["node"]]), reference.run.hosts)
 
     def check_matrix(self, tables, reference):
-        columns = "sender receiver count bytes time"
-        self.assert_same_rows(pick(tables["matrix"], columns), reference.matrix(int))
-        self.assert_same_rows(pick(tables["node_matrix"], columns), reference.matrix(tables["ranks"]["node"].item))
+        self.assert_same_rows(pick(tables["matrix"], TRAFFIC), matrix(reference.messages(), int))
 
     def check_waits(self, tables, reference):
         keys = site_keys(tables)
@@ -114,11 +112,19 @@ class ReferenceTest(AnalysisCase):
             with self.subTest("sound", seed=seed):
                 self.assert_sound(tables)
 
+    def test_the_matrix_of_nodes(self):
+        """From the file's own messages, since aligning the nodes' clocks moves the times."""
+        self.write(random_run(0, 8, 400, ("nodes",)))
+        tables = self.matched()
+        self.assertEqual(list(tables["nodes"]["name"][tables["ranks"]["node"]]), [f"node{r // 3}" for r in range(8)])
+        messages = pick(tables["messages"], "sender receiver tag bytes start end")
+        self.assert_same_rows(pick(tables["node_matrix"], TRAFFIC), matrix(messages, lambda rank: rank // 3))
+
     @needs_pmat
     def test_any_number_of_processes_gives_the_same_tables(self):
         for seed in seeds(3, 60):
             self.new_folder()
-            features = [("threads", "lost"), ("regions", "polls", "flushes"), ("filters",)][seed % 3]
+            features = [("threads", "lost"), ("regions", "polls", "flushes"), ("filters", "nodes")][seed % 3]
             self.write(random_run(seed, (9, 5, 13, 2)[seed % 4], 1500, features))
             report = self.tool("mat", "--json").stdout
             expected = self.matched()
