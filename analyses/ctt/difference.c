@@ -176,7 +176,7 @@ static void add_text_row(struct grid *grid, const struct pair *pair, const char 
     const char *sign = change > 0 ? "+" : "";
     grid_add(grid, text_format("%s%s", sign, text_duration(change).text).text);
     if (pair->present[0] && pair->present[1])
-        grid_add(grid, text_format("%s%s", sign, text_percent(change / pair->mean[0]).text).text);
+        grid_add(grid, text_format(pair->mean[0] > 0 ? "%+.0f%%" : "-", 100 * change / pair->mean[0]).text);
     else
         grid_add(grid, pair->present[1] ? "new" : "gone");
     for (int side = 0; side < SIDES; side++)

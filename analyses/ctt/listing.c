@@ -64,7 +64,7 @@ static void put_function_heading(const struct profile *profile, const struct fun
            text_count(function->sum.count).text, function->sum.count == 1 ? "" : "s",
            text_duration((double)function->sum.time).text);
     struct text share = share_of(function, function->sum.time, profile->wall_time);
-    if (strcmp(share.text, "-") != 0)
+    if (strcmp(share.text, "-") != 0 && function->sum.time <= profile->wall_time) /* threads can pass it */
         printf(", %s of the run", share.text);
     printf("\n  %10s %14s %9s %6s %9s %9s %9s %10s", "Rank", "Calls", "Time", "Share", "Mean", "Least",
            "Most", "Bytes");

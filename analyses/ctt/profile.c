@@ -171,7 +171,8 @@ static void take_call(const struct scan *scan, const struct scanned_call *call)
                               .peer = has_peer ? MAX(signature->peer, -1) : -1,
                               .thread = call->thread,
                               .unfinished = signature->flags & RECORD_UNFINISHED,
-                              .start = scan_nanoseconds(scan, (int64_t)(call->start - header->first_ticks)),
+                              .start = header->first_wall - view->profile->origin +
+                                       scan_nanoseconds(scan, (int64_t)(call->start - header->first_ticks)),
                               .duration = scan_nanoseconds(scan, (int64_t)(call->end - call->start)),
                               .bytes = own.bytes};
     g_array_append_val(function->calls, entry);
@@ -323,6 +324,7 @@ struct profile *profile_read(const struct run *run, const struct query *query, G
     *profile =
         (struct profile){.query = query,
                          .size = run->size,
+                         .origin = INT64_MAX,
                          .ranks = g_array_new(FALSE, FALSE, sizeof(int32_t)),
                          .functions = g_ptr_array_new(),
                          .counters = g_ptr_array_new(),
@@ -331,6 +333,9 @@ struct profile *profile_read(const struct run *run, const struct query *query, G
                          .strings = g_string_chunk_new(4096)};
     if (query->functions)
         split_patterns(profile, query->functions);
+    for (int32_t rank = 0; rank < run->size; rank++)
+        if (run->paths[rank])
+            profile->origin = MIN(profile->origin, run->headers[rank].first_wall);
     for (int32_t rank = 0; rank < run->size; rank++)
         if (run->paths[rank] && !add_rank(profile, run->paths[rank], error))
             return NULL;

@@ -59,6 +59,7 @@ struct profile {
     int32_t size;
     GArray *ranks;     /* those read */
     int64_t wall_time; /* their sum */
+    int64_t origin;    /* their earliest start, since 1970 */
     bool statistics_only, unfinished;
     GPtrArray *functions; /* those wanted, most time first */
     GPtrArray *counters;  /* their names */

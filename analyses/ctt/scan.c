@@ -77,12 +77,14 @@ static void open_event(struct pass *pass, const struct scanned_call *call)
     pass->depth += call->thread == 0 && is_busy(&pass->scan->sites[event.signature.site]);
 }
 
-static void close_event(struct pass *pass, uint32_t thread)
+/* Moves `start` to that of the event, if there is one. */
+static void close_event(struct pass *pass, uint32_t thread, uint64_t *start)
 {
     for (guint i = pass->open->len; i-- > 0;) {
         const struct open_event *event = &g_array_index(pass->open, struct open_event, i);
         if (event->thread == thread) {
             pass->depth -= thread == 0 && is_busy(&pass->scan->sites[event->signature.site]);
+            *start = event->start;
             g_array_remove_index(pass->open, i);
             return;
         }
@@ -90,17 +92,17 @@ static void close_event(struct pass *pass, uint32_t thread)
 }
 
 /* Anything but a plain call or a part. */
-static void take_special(struct pass *pass, const struct scanned_call *call)
+static void take_special(struct pass *pass, struct scanned_call *call)
 {
     unsigned kind = call->signature->kind, flags = call->signature->flags;
     if (kind == KIND_GATE_OFF || kind == KIND_GATE_ON) {
         g_array_append_vals(pass->gates, &(struct gate){call->start, kind == KIND_GATE_ON}, 1);
         pass->gated = call->thread == 0 ? kind == KIND_GATE_OFF : pass->gated;
     }
+    if (flags & RECORD_CLOSES)
+        close_event(pass, call->thread, &call->start);
     if (kind == KIND_FINALIZE)
         pass->end = call->start;
-    if (flags & RECORD_CLOSES)
-        close_event(pass, call->thread);
     if (flags & (RECORD_OPENS | RECORD_UNFINISHED) && !(flags & RECORD_UNTIMED))
         open_event(pass, call);
     else if (!(flags & RECORD_UNTIMED))
@@ -127,7 +129,7 @@ static void take_block(struct pass *pass, struct record_block block)
     const unsigned special = RECORD_UNTIMED | RECORD_OPENS | RECORD_CLOSES | RECORD_UNFINISHED;
     for (struct decoded_record record; record_block_next(&block, &record);) {
         const struct trace_signature *signature = record.signature;
-        const struct scanned_call call = {signature, block.thread, record.start, record.end};
+        struct scanned_call call = {signature, block.thread, record.start, record.end};
         if (signature->flags & RECORD_PART)
             take_part(pass->scan, &record);
         else if (signature->flags & special ||
@@ -166,7 +168,7 @@ static void finish(struct pass *pass)
     uint64_t last = header->flags & HEADER_FINISHED ? pass->last : MAX(pass->last, header->last_ticks);
     while (pass->open->len) {
         struct open_event event = g_array_index(pass->open, struct open_event, pass->open->len - 1);
-        close_event(pass, event.thread);
+        close_event(pass, event.thread, &event.start);
         count_call(pass, &(struct scanned_call){&event.signature, event.thread, event.start, last});
     }
     pass->scan->wall_time =

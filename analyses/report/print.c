@@ -63,7 +63,10 @@ static void put_waits(FILE *file, const json_t *root)
         const json_t *wait = page_item(root, "waits", i);
         page_join(line, ", ", "%s %s", page_name(wait, "state").text, page_percent(wait, "share").text);
     }
-    if (line->len)
+    if (page_real(root, "wait_share") > 1)
+        page_put(file, "Waiting", "%s on all threads, most of it %s", page_duration(root, "wait_time").text,
+                 page_name(page_item(root, "waits", 0), "state").text);
+    else if (line->len)
         page_put(file, "Waiting", "%s of the run: %s", page_percent(root, "wait_share").text, line->str);
 }
 
@@ -100,29 +103,45 @@ static void put_extremes(FILE *file, const json_t *root, const char *label, cons
     page_put(file, label, "%s", line->str);
 }
 
-static void add_calls(struct grid *grid, const json_t *row)
-{
-    grid_add(grid, page_name(row, "function").text);
-    grid_add(grid, text_count(page_integer(row, "count")).text);
-    grid_add(grid, page_duration(row, "time").text);
-    grid_add(grid, page_percent(row, "share").text);
-    grid_add(grid, page_integer(row, "wait") ? page_duration(row, "wait").text : "");
-}
-
 static bool is_listed(const json_t *function, enum trace_layer layer)
 {
     return strcmp(page_string(function, "layer"), trace_layer_names[layer]) == 0 &&
            isfinite(page_real(function, "share"));
 }
 
+/* Shares are of the run, unless threads, or calls that outlast a killed rank, add up to more than that. */
+static double whole_time(const json_t *root)
+{
+    double time = 0;
+    for (size_t i = 0; i < page_length(root, "functions"); i++)
+        if (is_listed(page_item(root, "functions", i), LAYER_MPI))
+            time += page_real(page_item(root, "functions", i), "time");
+    return fmax(time, page_real(root, "wall_time"));
+}
+
+static struct grid *start_calls(const json_t *root, const char *first, const char *last)
+{
+    const char *share = whole_time(root) > page_real(root, "wall_time") ? "Of MPI" : "Of run";
+    return grid_new(text_format("%s|Calls|Time|%s|Waiting|%s", first, share, last).text);
+}
+
+static void add_calls(struct grid *grid, const json_t *root, const json_t *row)
+{
+    grid_add(grid, page_name(row, "function").text);
+    grid_add(grid, text_count(page_integer(row, "count")).text);
+    grid_add(grid, page_duration(row, "time").text);
+    grid_add(grid, text_percent(page_real(row, "time") / whole_time(root)).text);
+    grid_add(grid, page_integer(row, "wait") ? page_duration(row, "wait").text : "");
+}
+
 static void put_functions(FILE *file, const json_t *root)
 {
-    struct grid *grid = grid_new("<Function|Calls|Time|Share|Waiting|Bytes");
+    struct grid *grid = start_calls(root, "<Function", "Bytes");
     for (size_t i = 0, shown = 0; i < page_length(root, "functions") && shown < ROWS_SHOWN; i++) {
         const json_t *row = page_item(root, "functions", i);
         if (!is_listed(row, LAYER_MPI))
             continue;
-        add_calls(grid, row);
+        add_calls(grid, root, row);
         grid_add(grid, page_integer(row, "bytes") ? text_size(page_real(row, "bytes")).text : "");
         shown++;
     }
@@ -131,7 +150,7 @@ static void put_functions(FILE *file, const json_t *root)
 
 static void put_sites(FILE *file, const json_t *root)
 {
-    struct grid *grid = grid_new("<Call site|Calls|Time|Share|Waiting|<Where");
+    struct grid *grid = start_calls(root, "<Call site", "<Where");
     for (size_t i = 0; i < MIN(page_length(root, "sites"), ROWS_SHOWN); i++) {
         const json_t *row = page_item(root, "sites", i), *site = json_object_get(row, "site");
         g_autoptr(GString) where = g_string_new(page_place(site).text);
@@ -139,7 +158,7 @@ static void put_sites(FILE *file, const json_t *root)
             page_join(where, " in ", "%s", page_name(site, "symbol").text);
         for (size_t frame = 0; frame < page_length(site, "callers"); frame++)
             page_join(where, " < ", "%s", page_place(page_item(site, "callers", frame)).text);
-        add_calls(grid, row);
+        add_calls(grid, root, row);
         grid_add(grid, where->str);
     }
     grid_finish(grid, file, PAGE_WIDTH);

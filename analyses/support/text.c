@@ -155,8 +155,8 @@ struct text text_symbol(const char *symbol, int width)
         end = end > symbol ? end - 1 : NULL;
         depth += end ? (*end == ')') - (*end == '(') : 0;
     }
-    bool has_parameters =
-        end && end > symbol && (g_str_has_suffix(symbol, ")") || g_str_has_suffix(symbol, ") const"));
+    bool has_parameters = end && end > symbol && end[-1] != ' ' &&
+                          (g_str_has_suffix(symbol, ")") || g_str_has_suffix(symbol, ") const"));
     g_autofree char *name = has_parameters ? g_strndup(symbol, (size_t)(end - symbol)) : g_strdup(symbol);
     return text_shortened(name, width);
 }
