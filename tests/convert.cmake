@@ -1,0 +1,1 @@
+peat_test_app(blocking_ring apps/blocking_ring.c)
