@@ -69,19 +69,19 @@ class RoundTrip(Otf2Case):
 
     @harness.each_flavour
     def test_a_real_run(self, flavour):
-        self.trace("stencil", 20, ranks=3, flavour=flavour)
+        self.trace("blocking_ring", ranks=3, flavour=flavour)
         before = self.matched()
-        self.assertEqual(len(before["messages"]["tag"]), 80)
+        self.assertEqual(len(before["messages"]["tag"]), 15)
         after = self.assert_round_trip(before)
         self.assertEqual(after["events"]["wait"].tolist(), before["events"]["wait"].tolist())
-        self.assertRegex(self.export(), r"SOURCE_CODE_LOCATION.*stencil\.c:\d+")
+        self.assertRegex(self.export(), r"SOURCE_CODE_LOCATION.*blocking_ring\.c:\d+")
 
     def test_counters_gates_and_an_endless_receive(self):
         run = s.Run(2)
         run.settings += [("counter", "PAPI_TOT_CYC"), ("counter", "PAPI_L2_TCM")]
         run.call(0, "MPI_Send", 2000, 2100, blocks=[s.send(run.world, 1, 7, 64)], counters=[(5, 2**40), (0, 3)])
-        run.call(0, "MPI_Pcontrol", 3000, 3000, kind=s.GATE_OFF)
-        run.call(0, "MPI_Pcontrol", 5000, 5000, kind=s.GATE_ON)
+        run.call(0, "MPI_Pcontrol", 3000, 3000, kind=s.GATE_OFF, untimed=True)
+        run.call(0, "MPI_Pcontrol", 5000, 5000, kind=s.GATE_ON, untimed=True)
         run.call(0, AWKWARD, 6000, 7000, layer="user")
         run.call(0, "kernel", 6000, 6500, layer="gpu", thread=1)
         run.call(1, "MPI_Irecv", 2500, 2600, starts=[s.receive(run.world, 0, 7, 64)], counters=[(1, 2), (3, 4)])

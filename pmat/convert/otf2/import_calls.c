@@ -182,6 +182,7 @@ void import_operation(struct imported_rank *rank, struct imported_thread *thread
 void import_gate(struct imported_rank *rank, struct imported_thread *thread, enum record_kind kind)
 {
     open_innermost(rank, thread);
-    add(rank, thread, import_signature(kind, import_region(rank, REGION_GATE).site), thread->time,
-        thread->time);
+    struct trace_signature mark = import_signature(kind, import_region(rank, REGION_GATE).site);
+    mark.flags = RECORD_UNTIMED;
+    add(rank, thread, mark, thread->time, thread->time);
 }
