@@ -61,21 +61,30 @@ static void measure_totals(struct trace *trace)
     column_free(&places);
 }
 
-static void measure_run(struct trace *trace, int64_t last)
+int64_t timing_run_time(const struct trace *trace, const struct span *spans)
 {
-    enum { START, END, GATED, LAST, COUNT }; /* all as greatest values */
-    int64_t most[COUNT] = {-INT64_MAX, 0, -INT64_MAX, last};
+    enum { START, END, GATED, COUNT }; /* all as greatest values */
+    int64_t most[COUNT] = {-INT64_MAX, 0, -INT64_MAX};
     EACH_RANK(rank, trace) {
         if (!rank->span_count)
             continue;
-        int64_t start = rank->spans[0].start, end = rank->spans[rank->span_count - 1].end;
+        int64_t start = spans[0].start, end = spans[rank->span_count - 1].end, wall_time = 0;
+        for (uint32_t i = 0; i < rank->span_count; i++, spans++)
+            wall_time += spans->end - spans->start;
         most[START] = MAX(most[START], -start);
         most[END] = MAX(most[END], end);
-        most[GATED] = MAX(most[GATED], rank->row.wall_time - (end - start));
+        most[GATED] = MAX(most[GATED], wall_time - (end - start));
     }
     exchange_reduce(most, COUNT, REDUCE_MOST);
-    trace->summary.run_time = most[START] == -INT64_MAX ? 0 : most[END] + most[START] + most[GATED];
-    trace->summary.end_time = MAX(most[LAST], most[END]);
+    return most[START] == -INT64_MAX ? 0 : most[END] + most[START] + most[GATED];
+}
+
+static void measure_run(struct trace *trace, int64_t last)
+{
+    COLUMN_EACH(const struct span, span, &trace->lists[LIST_SPANS])
+        last = MAX(last, span->end);
+    trace->summary.end_time = exchange_value(last, REDUCE_MOST);
+    trace->summary.run_time = timing_run_time(trace, COLUMN_ROWS(&trace->lists[LIST_SPANS], struct span));
 }
 
 static void add_rank_rows(struct trace *trace)

@@ -7,6 +7,9 @@
  * and makes /ranks. */
 void timing_measure(struct trace *trace);
 
+/* The run time if this process's ranks had these spans, one rank's after another's. */
+int64_t timing_run_time(const struct trace *trace, const struct span *spans);
+
 /* Reads how much of a rank's wall time lies before an instant. The instants must not go back. */
 struct wall_clock {
     const struct span *span, *end;

@@ -21,7 +21,8 @@ struct outline outline_take(const struct trace *trace, const struct pace *pace)
             calls[count + (size_t)row->function] += row->time;
         }
     exchange_reduce(calls, 2 * count, REDUCE_SUM);
-    return (struct outline){trace->summary.run_time, sums[0], sums[1], calls, calls + count, pace_times(pace, trace)};
+    return (struct outline){trace->summary.run_time, sums[0], sums[1], calls, calls + count,
+                            pace_times(pace, trace)};
 }
 
 void outline_free(struct outline *outline)
@@ -32,24 +33,29 @@ void outline_free(struct outline *outline)
 
 static void print_heading(const char *heading, const char *last)
 {
-    printf("\n%-36s %11s %11s %10s%s%s\n", heading, "measured", "estimated", "change", *last ? "  " : "", last);
+    printf("\n%-36s %11s %11s %10s%s%s\n", heading, "measured", "estimated", "change", *last ? "  " : "",
+           last);
 }
 
 static void print_row(const char *name, int64_t measured, int64_t estimated, double ranks, const char *last)
 {
-    struct text change = measured > 0 ? text_format("%+.2f%%", 100 * ((double)estimated / (double)measured - 1)) : text_format("-");
-    printf("%-36s %11s %11s %10s%s%s\n", text_printable(name).text, text_duration((double)measured / ranks).text,
-           text_duration((double)estimated / ranks).text, change.text, *last ? "  " : "", last);
+    struct text change = measured > 0
+                             ? text_format("%+.2f%%", 100 * ((double)estimated / (double)measured - 1))
+                             : text_format("-");
+    printf("%-36s %11s %11s %10s%s%s\n", text_printable(name).text,
+           text_duration((double)measured / ranks).text, text_duration((double)estimated / ranks).text,
+           change.text, *last ? "  " : "", last);
 }
 
 /* Start-up and Finalize lie outside the wall time, and are kept as they were. */
-static void print_functions(const struct trace *trace, const struct outline *measured, const struct outline *estimated)
+static void print_functions(const struct trace *trace, const struct outline *measured,
+                            const struct outline *estimated)
 {
     struct column order = {0};
     for (size_t i = 0; i < trace->function_count; i++) {
         const char *name = TRACE_ROWS(trace, FUNCTION, function)[i].name;
-        if (trace->function_layers[i] == LAYER_MPI && estimated->calls[i] && !g_str_has_prefix(name, "MPI_Init") &&
-            strcmp(name, "MPI_Finalize") != 0)
+        if (trace->function_layers[i] == LAYER_MPI && estimated->calls[i] &&
+            !g_str_has_prefix(name, "MPI_Init") && strcmp(name, "MPI_Finalize") != 0)
             *COLUMN_ADD(&order, struct sort_item) =
                 (struct sort_item){-MAX(measured->function_times[i], estimated->function_times[i]), i};
     }
@@ -58,8 +64,9 @@ static void print_functions(const struct trace *trace, const struct outline *mea
         print_heading("Function, mean of a rank", "calls");
     order.size = MIN(order.size, FUNCTIONS_SHOWN * sizeof(struct sort_item));
     COLUMN_EACH(const struct sort_item, item, &order)
-        print_row(TRACE_ROWS(trace, FUNCTION, function)[item->index].name, measured->function_times[item->index],
-                  estimated->function_times[item->index], trace->size, text_count(estimated->calls[item->index]).text);
+        print_row(TRACE_ROWS(trace, FUNCTION, function)[item->index].name,
+                  measured->function_times[item->index], estimated->function_times[item->index], trace->size,
+                  text_count(estimated->calls[item->index]).text);
     column_free(&order);
 }
 

@@ -43,16 +43,19 @@ static bool is_same_file(const char *one, const char *other)
 static bool find_scale(struct estimate *estimate, GError **error)
 {
     const struct request *request = estimate->request;
-    double source = request->source_frequency > 0 ? request->source_frequency : estimate->reader->summary.tick_rate;
+    double source =
+        request->source_frequency > 0 ? request->source_frequency : estimate->reader->summary.tick_rate;
     estimate->scale = request->cpi_scale;
     if (request->cpi_scale != 1)
         g_string_append_printf(estimate->settings, "; CPI x %g", request->cpi_scale);
     if (request->target_frequency == 0)
         return true;
     if (request->source_frequency == 0 && !(source >= LEAST_CORE_FREQUENCY))
-        return tool_fail(error, "%s: the trace does not tell its cores' frequency; give --source-cpu-freq", estimate->input);
+        return tool_fail(error, "%s: the trace does not tell its cores' frequency; give --source-cpu-freq",
+                         estimate->input);
     estimate->scale *= source / request->target_frequency;
-    g_string_append_printf(estimate->settings, "; cores at %.4g GHz, from %.4g GHz", request->target_frequency, source);
+    g_string_append_printf(estimate->settings, "; cores at %.4g GHz, from %.4g GHz",
+                           request->target_frequency, source);
     return true;
 }
 
@@ -67,11 +70,14 @@ static bool read_inputs(struct estimate *estimate, GError **error)
         return false;
     g_autofree char *name = g_path_get_basename(estimate->input);
     g_autofree char *mask_name = g_strconcat(request->options.mask, MATCHED_SUFFIX, NULL);
-    estimate->output = g_build_filename(request->options.output, g_str_has_suffix(name, MATCHED_SUFFIX) ? name : mask_name, NULL);
+    estimate->output = g_build_filename(request->options.output,
+                                        g_str_has_suffix(name, MATCHED_SUFFIX) ? name : mask_name, NULL);
     if (!request->sweep && is_same_file(estimate->input, estimate->output))
-        return tool_fail(error, "%s: the estimate would replace its own input; choose another folder with -o", estimate->output);
+        return tool_fail(error, "%s: the estimate would replace its own input; choose another folder with -o",
+                         estimate->output);
     if (request->fit_file && is_same_file(estimate->input, request->fit_file))
-        return tool_fail(error, "%s: -g names the profile to write, and this is the trace", request->fit_file);
+        return tool_fail(error, "%s: -g names the profile to write, and this is the trace",
+                         request->fit_file);
     struct format_error cause;
     if (!(estimate->reader = matched_reader_open(estimate->input, &cause)))
         return tool_fail_format(error, &cause);
@@ -104,10 +110,11 @@ static bool calibrate(struct estimate *estimate, GError **error)
         return false;
     progress_end();
     double measured = (double)MAX(estimate->trace->summary.run_time, 1);
-    SAY("Calibration: measured %s, replayed %s, error %+.2f%% (%+.2f%% before all costs were multiplied by %.3f)\n",
+    SAY("Calibration: measured %s, replayed %s, error %+.2f%% (%+.2f%% before all costs were multiplied by "
+        "%.3f)\n",
         text_duration(measured).text, text_duration((double)calibration.time).text,
-        100 * ((double)calibration.time / measured - 1), 100 * ((double)calibration.first_time / measured - 1),
-        calibration.factor);
+        100 * ((double)calibration.time / measured - 1),
+        100 * ((double)calibration.first_time / measured - 1), calibration.factor);
     const char *path = estimate->request->fit_file;
     if (!exchange_agree(!path || process_self != 0 || profile_save(&estimate->profile, path, error), error))
         return false;
@@ -124,12 +131,14 @@ static void place_ranks(struct estimate *estimate, int ranks_per_node)
         trace->nodes[rank] = rank / ranks_per_node;
         if (process_self == 0 && rank % ranks_per_node == 0)
             TRACE_ADD(trace, NODE, node) = (struct matched_node){
-                g_string_chunk_insert(trace->strings, text_format("target%d", trace->nodes[rank]).text), 0, 0, 0};
+                g_string_chunk_insert(trace->strings, text_format("target%d", trace->nodes[rank]).text), 0, 0,
+                0};
     }
     EACH_RANK(rank, trace)
         rank->row.node = trace->nodes[rank->rank];
     model_place(estimate->model, trace->nodes);
-    g_string_append_printf(estimate->settings, "; %d rank%s a node", ranks_per_node, ranks_per_node > 1 ? "s" : "");
+    g_string_append_printf(estimate->settings, "; %d rank%s a node", ranks_per_node,
+                           ranks_per_node > 1 ? "s" : "");
 }
 
 static struct network apply_what_ifs(struct estimate *estimate)
@@ -145,14 +154,17 @@ static struct network apply_what_ifs(struct estimate *estimate)
                                limit == INT64_MAX ? "unlimited" : text_size((double)limit).text);
     }
     if (request->added_latency > 0)
-        g_string_append_printf(settings, "; %s added to each message", text_duration(request->added_latency).text);
+        g_string_append_printf(settings, "; %s added to each message",
+                               text_duration(request->added_latency).text);
     if (request->parallel_progress)
         g_string_append(settings, "; parallel progress");
     if (request->regions)
         g_string_append_printf(settings, "; regions of %s", text_printable(request->regions).text);
     g_string_prepend(settings, request->ideal ? "a network that costs nothing"
                                : request->transport
-                                   ? text_format("%.100s (%s)", text_printable(request->transport).text, origin_names[profile->origin]).text
+                                   ? text_format("%.100s (%s)", text_printable(request->transport).text,
+                                                 origin_names[profile->origin])
+                                         .text
                                    : profile->description);
     pace_apply(&estimate->pace, estimate->model, estimate->scale);
     SAY("Target: %s\n", settings->str);
@@ -165,7 +177,8 @@ static void note_limits(const struct estimate *estimate)
     const struct profile *profile = &estimate->profile;
     const struct matched_summary *summary = &estimate->trace->summary;
     bool one_node = estimate->model->node_count == 1, given = estimate->request->transport;
-    if (given && one_node && profile->has_link[LINK_INSIDE] && profile->has_link[LINK_BETWEEN] && profile->origin == ORIGIN_NOMINAL)
+    if (given && one_node && profile->has_link[LINK_INSIDE] && profile->has_link[LINK_BETWEEN] &&
+        profile->origin == ORIGIN_NOMINAL)
         SAY("Note: all ranks are on one node, so the network between nodes is not used; see --target-ppn\n");
     if (given && !one_node && !profile->has_link[LINK_BETWEEN])
         SAY("Note: the profile has no [between], so its [inside] is used between nodes too\n");
@@ -179,7 +192,8 @@ static void note_limits(const struct estimate *estimate)
 /* What the new times do not change is taken from the input, which knows more of it. */
 static bool summarise(struct estimate *estimate, GError **error)
 {
-    static const enum matched_table unchanged[] = {MATCHED_UNMATCHED, MATCHED_UNFINISHED, MATCHED_OPEN_REQUEST};
+    static const enum matched_table unchanged[] = {MATCHED_UNMATCHED, MATCHED_UNFINISHED,
+                                                   MATCHED_OPEN_REQUEST};
     struct trace *trace = estimate->trace;
     struct matched_summary *summary = &trace->summary;
     trace->tables[MATCHED_RANK].size = trace->tables[MATCHED_STATISTIC].size = 0;

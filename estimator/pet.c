@@ -8,7 +8,8 @@
 #ifdef PEAT_PARALLEL
 static void print_link(const struct link *link, const char *name)
 {
-    printf("%s: latency %s, bandwidth %s, eager limit %s\n", name, text_duration(link->latency.points[0].value).text,
+    printf("%s: latency %s, bandwidth %s, eager limit %s\n", name,
+           text_duration(link->latency.points[0].value).text,
            quantity_bandwidth(link->bandwidth.points[link->bandwidth.count - 1].value).text,
            link->eager_limit == INT64_MAX ? "unlimited" : text_size((double)link->eager_limit).text);
 }
@@ -16,7 +17,8 @@ static void print_link(const struct link *link, const char *name)
 static bool measure(const char *path, GError **error)
 {
     g_autofree struct profile *profile = g_new(struct profile, 1);
-    if (!measure_profile(profile, error) || !exchange_agree(process_self != 0 || profile_save(profile, path, error), error))
+    if (!measure_profile(profile, error) ||
+        !exchange_agree(process_self != 0 || profile_save(profile, path, error), error))
         return false;
     for (int link = 0; process_self == 0 && link < LINK_KINDS; link++)
         if (profile->has_link[link])
@@ -50,7 +52,8 @@ int main(int argc, char **argv)
     static struct request request;
     GError *error = NULL;
     g_set_prgname("pet");
-    if (exchange_start(&argc, &argv, &error) && request_parse(&request, argc, argv, &error) && serve(&request, &error))
+    if (exchange_start(&argc, &argv, &error) && request_parse(&request, argc, argv, &error) &&
+        serve(&request, &error))
         exchange_agree(tool_flush(stdout, &error), &error);
     exchange_exit(error);
 }

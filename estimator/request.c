@@ -13,8 +13,10 @@ static bool parse_eager_limits(const char *text, GError **error)
     if (!items[0])
         return tool_fail(error, "a size is missing");
     /* "65,536" must not become two limits. */
-    if (items[1] && strlen(items[1]) == 3 && strspn(items[1], "0123456789") == 3 && strspn(items[0], "0123456789") == strlen(items[0]))
-        return tool_fail(error, "\"%s\" may be one size or two; leave out the comma, or give each a unit", text);
+    if (items[1] && strlen(items[1]) == 3 && strspn(items[1], "0123456789") == 3 &&
+        strspn(items[0], "0123456789") == strlen(items[0]))
+        return tool_fail(error, "\"%s\" may be one size or two; leave out the comma, or give each a unit",
+                         text);
     return quantity_parse_limit(items[0], &parsed.eager_limits[LINK_INSIDE], error) &&
            quantity_parse_limit(items[items[1] != NULL], &parsed.eager_limits[LINK_BETWEEN], error);
 }
@@ -36,13 +38,14 @@ static bool parse_sweep(const char *text, GError **error)
 
 static gboolean parse_option(const char *name, const char *text, G_GNUC_UNUSED void *data, GError **error)
 {
-    bool good = key_equal(name, "add-latency")       ? quantity_parse_delay(text, &parsed.added_latency, error)
-                : key_equal(name, "target-cpu-freq") ? quantity_parse_frequency(text, &parsed.target_frequency, error)
-                : key_equal(name, "source-cpu-freq") ? quantity_parse_frequency(text, &parsed.source_frequency, error)
-                : key_equal(name, "cpi-scale")       ? quantity_parse_factor(text, &parsed.cpi_scale, error)
-                : key_equal(name, "target-ppn")      ? parse_count(text, &parsed.ranks_per_node, error)
-                : key_equal(name, "sweep")           ? parse_sweep(text, error)
-                                                     : parse_eager_limits(text, error);
+    bool good =
+        key_equal(name, "add-latency")       ? quantity_parse_delay(text, &parsed.added_latency, error)
+        : key_equal(name, "target-cpu-freq") ? quantity_parse_frequency(text, &parsed.target_frequency, error)
+        : key_equal(name, "source-cpu-freq") ? quantity_parse_frequency(text, &parsed.source_frequency, error)
+        : key_equal(name, "cpi-scale")       ? quantity_parse_factor(text, &parsed.cpi_scale, error)
+        : key_equal(name, "target-ppn")      ? parse_count(text, &parsed.ranks_per_node, error)
+        : key_equal(name, "sweep")           ? parse_sweep(text, error)
+                                             : parse_eager_limits(text, error);
     if (!good)
         g_prefix_error(error, "%s: ", name);
     return good;
@@ -88,7 +91,8 @@ bool request_parse(struct request *request, int argc, char **argv, GError **erro
     // clang-format on
     const struct tool tool = {.name = "pet",
                               .parameters = "[MATCHED_FILE]",
-                              .summary = "Estimates a traced run on another system, and writes the estimated trace.",
+                              .summary =
+                                  "Estimates a traced run on another system, and writes the estimated trace.",
                               .output = "estimate",
                               .entries = entries,
                               .silent = process_self != 0};

@@ -9,7 +9,7 @@ struct request {
     struct tool_options options;
     const char *transport, *regions, *fit_file, *measure_file; /* NULL unless given */
     bool lists_profiles, ideal, parallel_progress, analyses, compress;
-    int64_t eager_limits[LINK_KINDS]; /* -1 for the profile's */
+    int64_t eager_limits[LINK_KINDS];          /* -1 for the profile's */
     double target_frequency, source_frequency; /* GHz, or 0 */
     double cpi_scale, added_latency;
     int ranks_per_node; /* or 0 */

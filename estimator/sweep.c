@@ -47,8 +47,9 @@ static void bracket(const struct search *search, double time, struct probe *belo
             *(probe->time <= time ? below : above) = *probe;
 }
 
-/* The run time is piecewise linear in the latency, so interpolation is exact once the bracket is on one piece.
- * Every other step halves the bracket, for a bend just before the answer. Infinite if there is none. */
+/* The run time is piecewise linear in the latency, so interpolation is exact once the bracket is on one
+ * piece. Every other step halves the bracket, for a bend just before the answer. Infinite if there is none.
+ */
 static bool find_tolerance(struct search *search, double share, double *latency, GError **error)
 {
     double base = search->probes[0].time, time = base * (1 + share);
@@ -56,9 +57,11 @@ static bool find_tolerance(struct search *search, double share, double *latency,
         struct probe below, above;
         bracket(search, time, &below, &above);
         double width = above.latency - below.latency;
-        *latency = isinf(width) ? INFINITY : below.latency + width * (time - below.time) / (above.time - below.time);
+        *latency =
+            isinf(width) ? INFINITY : below.latency + width * (time - below.time) / (above.time - below.time);
         if (isinf(width) ? below.latency >= MOST_LATENCY
-                         : width <= MAX(1, PRECISION * *latency) || MIN(time - below.time, above.time - time) <= PRECISION * share * base)
+                         : width <= MAX(1, PRECISION * *latency) ||
+                               MIN(time - below.time, above.time - time) <= PRECISION * share * base)
             return true;
         if (search->count == MOST_PROBES)
             return true;
@@ -100,7 +103,8 @@ static bool sweep_bandwidth(const struct search *search, GError **error)
         network.bandwidth_factor *= ldexp(1, power);
         if (power && !retime_run_time(search->model, &network, &time, error))
             return false;
-        print_row(text_format(power < 0 ? "1/%d x" : "%d x", 1 << ABS(power)).text, (double)time, search->probes[0].time);
+        print_row(text_format(power < 0 ? "1/%d x" : "%d x", 1 << ABS(power)).text, (double)time,
+                  search->probes[0].time);
     }
     return true;
 }
@@ -111,6 +115,8 @@ bool sweep_print(struct model *model, const struct network *network, enum sweep 
     if (!probe(&search, 0, error))
         return false;
     if (process_self == 0)
-        printf("\n%14s %14s %10s\n", sweep == SWEEP_LATENCY ? "added latency" : "bandwidth", "run time (s)", "change");
-    return (sweep == SWEEP_LATENCY || sweep_bandwidth(&search, error)) && sweep_latency(&search, sweep == SWEEP_LATENCY, error);
+        printf("\n%14s %14s %10s\n", sweep == SWEEP_LATENCY ? "added latency" : "bandwidth", "run time (s)",
+               "change");
+    return (sweep == SWEEP_LATENCY || sweep_bandwidth(&search, error)) &&
+           sweep_latency(&search, sweep == SWEEP_LATENCY, error);
 }

@@ -3,10 +3,12 @@
 #include "analyses/parallel/replay.h"
 
 #include "analyses/parallel/gates.h"
+#include "analyses/support/sort.h"
 
 #define TAPE_OPS (1 << 16) /* in the windows of all ranks together, so that they stay near the cache */
 #define TRIAL_ROUNDS 256   /* over which progress is judged */
 #define WORTHWHILE_OPS 200 /* a round and process: about what an exchange costs */
+#define FEW_JOBS 32        /* which insertion sorts more quickly */
 
 enum letter_kind { LETTER_POST, LETTER_WAIT, LETTER_WAKE, LETTER_TAPE, LETTER_CLOCKS };
 
@@ -22,7 +24,7 @@ enum player_state { PLAYER_READY, PLAYER_WAITING, PLAYER_WITHOUT_TAPE, PLAYER_EN
 
 struct player {
     struct column tape, clocks;
-    int64_t clock;
+    int64_t clock, port; /* the second is when the port is free */
     size_t next;
     uint32_t ticket;
     enum player_state state;
@@ -38,6 +40,7 @@ struct engine {
     int32_t first_player, player_count;
     struct player *first_ready, *last_ready;
     struct gates gates;
+    struct column jobs; /* scratch */
     struct mailbox mailbox;
     int64_t played, letters;
 };
@@ -69,6 +72,12 @@ static inline void make_ready(struct engine *engine, struct player *player)
     engine->last_ready = player;
 }
 
+/* Takes a rank through a gate of this time, and returns the operation's clock. */
+static inline int64_t pass(struct player *player, const struct replay_op *op, int64_t time)
+{
+    return op->kind == REPLAY_JOB ? time : (player->clock = MAX(player->clock, time + op->delay));
+}
+
 static inline void wake(struct engine *engine, int32_t rank, uint32_t ticket, int64_t time)
 {
     int process = process_of(engine, rank);
@@ -80,9 +89,8 @@ static inline void wake(struct engine *engine, int32_t rank, uint32_t ticket, in
     struct player *player = player_of(engine, rank);
     if (player->state != PLAYER_WAITING || player->ticket != ticket)
         return;
-    player->clock =
-        MAX(player->clock, time + COLUMN_ROWS(&player->tape, struct replay_op)[player->next].delay);
-    COLUMN_ROWS(&player->clocks, int64_t)[player->next++] = player->clock;
+    const struct replay_op *op = &COLUMN_ROWS(&player->tape, struct replay_op)[player->next];
+    COLUMN_ROWS(&player->clocks, int64_t)[player->next++] = pass(player, op, time);
     make_ready(engine, player);
 }
 
@@ -118,16 +126,43 @@ static inline bool try_gate(struct engine *engine, const struct letter *wait, in
     return true;
 }
 
-/* Returns false if the rank has to wait. */
-static inline bool perform(struct engine *engine, struct player *player, int32_t rank,
-                           const struct replay_op *op)
+static int64_t serve(struct engine *engine, int64_t clock, const struct replay_op *jobs, const int64_t *times,
+                     size_t count)
 {
-    player->clock = engine->client->absolute ? MAX(player->clock, op->advance) : player->clock + op->advance;
-    if (op->kind == REPLAY_ADVANCE)
+    struct sort_item *order = column_reset(&engine->jobs, count * sizeof *order);
+    for (size_t i = 0; i < count; i++) {
+        struct sort_item job = {times[i] + jobs[i].delay, i}, *place = &order[i];
+        for (; count <= FEW_JOBS && place > order && place[-1].key > job.key; place--)
+            *place = place[-1];
+        *place = job;
+    }
+    if (count > FEW_JOBS)
+        sort_items(&engine->jobs);
+    COLUMN_EACH(const struct sort_item, job, &engine->jobs)
+        clock = MAX(clock, job->key) + jobs[job->index].advance;
+    return clock;
+}
+
+/* Sets the operation's clock, or returns false if the rank has to wait. */
+static inline bool perform(struct engine *engine, struct player *player, int32_t rank,
+                           const struct replay_op *op, int64_t *clock)
+{
+    if (op->kind != REPLAY_JOB)
+        player->clock =
+            engine->client->absolute ? MAX(player->clock, op->advance) : player->clock + op->advance;
+    if (op->kind == REPLAY_SERVE)
+        player->clock = serve(engine, player->clock, op - op->work, clock - op->work, (size_t)op->work);
+    *clock = player->clock;
+    if (op->kind == REPLAY_ADVANCE || op->kind == REPLAY_SERVE)
         return true;
     int process = process_of(engine, op->home);
     int64_t time = player->clock + op->delay;
-    if (op->kind == REPLAY_POST) {
+    if (op->kind == REPLAY_SEND) {
+        int64_t start = MAX(player->clock, player->port);
+        player->port = start + op->work;
+        time = start + op->delay;
+    }
+    if (op->kind == REPLAY_POST || op->kind == REPLAY_SEND) {
         if (G_LIKELY(process == process_self))
             post(engine, op->gate, time);
         else
@@ -142,7 +177,7 @@ static inline bool perform(struct engine *engine, struct player *player, int32_t
     }
     if (!try_gate(engine, &wait, &time))
         return false;
-    player->clock = MAX(player->clock, time + op->delay);
+    *clock = pass(player, op, time);
     return true;
 }
 
@@ -183,8 +218,8 @@ static void play(struct engine *engine, struct player *player)
     const struct replay_op *ops = COLUMN_ROWS(&player->tape, struct replay_op);
     size_t count = COLUMN_COUNT(&player->tape, struct replay_op), next = player->next;
     int64_t *clocks = COLUMN_ROWS(&player->clocks, int64_t);
-    while (next < count && perform(engine, player, rank, &ops[next]))
-        clocks[next++] = player->clock;
+    while (next < count && perform(engine, player, rank, &ops[next], &clocks[next]))
+        next++;
     engine->played += (int64_t)(next - player->next) + 1;
     player->next = next;
     player->state = next < count ? PLAYER_WAITING : PLAYER_WITHOUT_TAPE;
@@ -308,6 +343,7 @@ static bool attempt(const struct trace *trace, const struct replay_client *clien
     }
     g_free(engine.players);
     gates_free(&engine.gates);
+    column_free(&engine.jobs);
     mailbox_free(&engine.mailbox);
     return finished;
 }

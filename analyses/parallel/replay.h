@@ -10,16 +10,29 @@ enum replay_kind {
     REPLAY_ADVANCE, /* only moves the clock */
     REPLAY_POST,    /* the gate's time becomes at least the clock plus `delay` */
     REPLAY_WAIT,    /* the clock becomes at least the gate's time plus `delay` */
+    /* A post through the rank's port, which takes one at a time: it starts when the port is free, and holds
+     * it for `work`. The rank's clock goes on. */
+    REPLAY_SEND,
+    /* Waits for a gate without moving the clock. The job can begin `delay` after the gate's time, and takes
+     * `advance`. Its clock is the gate's time. */
+    REPLAY_JOB,
+    REPLAY_SERVE, /* does the `work` jobs just before it, in the order in which they can begin */
 };
 
 struct replay_op {
     int64_t advance; /* is first added to the clock, which starts at 0 */
     int64_t delay;
-    uint64_t gate;         /* any key; see replay_gate */
-    uint32_t home : 24;    /* a rank, the same in all operations on the gate; best the one that waits */
-    uint32_t kind : 8;     /* a replay_kind */
-    uint32_t posts, waits; /* of a wait: how many of each the gate gets in all. It is then forgotten. */
-    uint32_t note;         /* the client's own */
+    uint64_t gate;      /* any key; see replay_gate */
+    uint32_t home : 24; /* a rank, the same in all operations on the gate; best the one that waits */
+    uint32_t kind : 8;  /* a replay_kind */
+    union {
+        struct {
+            uint32_t posts,
+                waits; /* of a wait: how many of each the gate gets in all. It is then forgotten. */
+        };
+        int64_t work;
+    };
+    uint32_t note; /* the client's own */
 };
 
 struct replay_client {
@@ -54,6 +67,6 @@ static inline struct replay_op *replay_add(struct column *tape, enum replay_kind
                                            uint64_t gate, int32_t home, uint32_t note)
 {
     struct replay_op *op = COLUMN_ADD(tape, struct replay_op);
-    *op = (struct replay_op){advance, 0, gate, (uint32_t)home, kind, 1, 1, note};
+    *op = (struct replay_op){advance, 0, gate, (uint32_t)home, kind, {{1, 1}}, note};
     return op;
 }

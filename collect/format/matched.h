@@ -274,6 +274,7 @@
     T(program, "name of the lowest rank's program") \
     T(extract, "the ranks and times that tconv --extract kept; empty for a whole run") \
     V(int64_t, start_date, "ns", "the start of the run, since 1970") \
+    T(estimate, "the target that pet re-timed the run for; empty for a measured run") \
     V(double, tick_rate, "GHz", "of the lowest rank's cycle counter; 1 if it used the system clock") \
     V(int64_t, end_time, "ns", "the end of the last event") \
     V(int64_t, run_time, "ns", "from the earliest start to the latest end of wall_time") \

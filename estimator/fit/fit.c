@@ -19,11 +19,14 @@ struct point {
     double flight, send, receive;
 };
 
-static struct point solve_class(const struct size_class *class, bool rendezvous, double handshake, double call)
+static struct point solve_class(const struct size_class *class, bool rendezvous, double handshake,
+                                double call)
 {
     const struct sample *flight = class->flight.count || class->late.count ? &class->flight : &class->round;
-    struct point point = {class->bytes / class->count, 0, class->send.count ? sample_mean(&class->send) : call, call};
-    point.flight = ((double)flight->time - (double)flight->handshakes * handshake) / (double)MAX(flight->count, 1);
+    struct point point = {class->bytes / class->count, 0,
+                          class->send.count ? sample_mean(&class->send) : call, call};
+    point.flight =
+        ((double)flight->time - (double)flight->handshakes * handshake) / (double)MAX(flight->count, 1);
     if (rendezvous)
         return point;
     if (class->late.count)
@@ -46,7 +49,9 @@ static double find_latency(const struct size_class *eager, double nominal, doubl
         if (!eager[i].count || eager[i].count < most / 100)
             continue;
         struct point point = solve_class(&eager[i], false, 0, call);
-        latency = MIN(latency, point.bytes <= SMALL_MESSAGE ? point.flight : MIN(point.flight, MAX(nominal, point.flight / 2)));
+        latency =
+            MIN(latency, point.bytes <= SMALL_MESSAGE ? point.flight
+                                                      : MIN(point.flight, MAX(nominal, point.flight / 2)));
     }
     return isinf(latency) ? nominal : MAX(latency, 0);
 }
@@ -59,7 +64,8 @@ static void add_point(struct link *link, struct point point)
     curve_add(&link->send_overhead, point.bytes, point.send);
     curve_add(&link->receive_overhead, point.bytes, point.receive);
     if (point.bytes > 0)
-        curve_add(&link->bandwidth, point.bytes, (double)point.bytes / MAX(point.flight - link->latency.points[0].value, 0.25));
+        curve_add(&link->bandwidth, point.bytes,
+                  (double)point.bytes / MAX(point.flight - link->latency.points[0].value, 0.25));
 }
 
 /* Noise between the last two classes must not set the slope for all larger sizes. */
@@ -67,7 +73,8 @@ static void add_tail(struct link *link, struct point last, double nominal_bandwi
 {
     double factor = 4, more = (double)(1 << 20) / nominal_bandwidth;
     if (last.bytes >= LARGE_MESSAGE)
-        add_point(link, (struct point){4 * last.bytes, factor * last.flight, factor * last.send, factor * last.receive});
+        add_point(link, (struct point){4 * last.bytes, factor * last.flight, factor * last.send,
+                                       factor * last.receive});
     else
         add_point(link, (struct point){1 << 20, last.flight + more, last.send, last.receive});
 }
@@ -77,7 +84,8 @@ static bool fit_link(struct profile *profile, const struct profile *nominal, con
 {
     const struct link *model = &nominal->links[kind];
     struct link link = {.eager_limit = profile->links[kind].eager_limit, .pull = true};
-    double call = profile->call_overhead, latency = find_latency(samples->classes[kind][0], model->latency.points[0].value, call);
+    double call = profile->call_overhead,
+           latency = find_latency(samples->classes[kind][0], model->latency.points[0].value, call);
     curve_add(&link.latency, 0, latency);
     struct point point = {.bytes = -1};
     for (int rendezvous = 0; rendezvous < 2; rendezvous++)
@@ -124,7 +132,8 @@ static void fit_to_calls(const struct model *model, struct profile *profile, str
     column_free(&readiness);
 }
 
-static bool replay_scaled(struct model *model, const struct profile *profile, double factor, int64_t *time, GError **error)
+static bool replay_scaled(struct model *model, const struct profile *profile, double factor, int64_t *time,
+                          GError **error)
 {
     g_autofree struct profile *scaled = g_memdup2(profile, sizeof *profile);
     profile_scale(scaled, factor);
@@ -161,11 +170,13 @@ static bool choose_protocol(struct model *model, struct profile *profile, int64_
 }
 
 /* The run time is convex in the factor, and nearly linear, so the secant method needs few replays. */
-static bool find_factor(struct model *model, const struct profile *profile, struct calibration *calibration, GError **error)
+static bool find_factor(struct model *model, const struct profile *profile, struct calibration *calibration,
+                        GError **error)
 {
     double target = (double)model->trace->summary.run_time, factor = 1, time = (double)calibration->time;
     double next = CLAMP(target / MAX(time, 1), 0.5, 2);
-    for (int i = 0; i < MOST_REFINEMENTS && next != factor && error_of(model, calibration->time) > GOOD_ENOUGH; i++) {
+    for (int i = 0;
+         i < MOST_REFINEMENTS && next != factor && error_of(model, calibration->time) > GOOD_ENOUGH; i++) {
         int64_t tried;
         if (!replay_scaled(model, profile, next, &tried, error))
             return false;
@@ -182,7 +193,8 @@ static bool find_factor(struct model *model, const struct profile *profile, stru
     return true;
 }
 
-bool fit_profile(struct model *model, struct profile *profile, struct calibration *calibration, GError **error)
+bool fit_profile(struct model *model, struct profile *profile, struct calibration *calibration,
+                 GError **error)
 {
     *calibration = (struct calibration){.factor = 1};
     profile_load_shipped(profile, NOMINAL);

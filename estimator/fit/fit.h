@@ -11,4 +11,5 @@ struct calibration {
 };
 
 /* The model must have the recorded placement and pace. Every process calls it, and gets the same. */
-bool fit_profile(struct model *model, struct profile *profile, struct calibration *calibration, GError **error);
+bool fit_profile(struct model *model, struct profile *profile, struct calibration *calibration,
+                 GError **error);

@@ -113,10 +113,12 @@ static void sample_starts(struct gathering *gathering, const struct rank_trace *
         bool alone = (send == rank->sends || send[-1].event != send->event) &&
                      (send + 1 == end || send[1].event != send->event) &&
                      completion_count(own, send->event) == (send->done == send->event);
-        if (alone && !(send->flags & END_SYNCHRONOUS) && !costs_find(&gathering->costs, link, send->bytes)->rendezvous)
+        if (alone && !(send->flags & END_SYNCHRONOUS) &&
+            !costs_find(&gathering->costs, link, send->bytes)->rendezvous)
             add(&class_of(gathering, link, send->bytes)->send, 1, call->end - call->start, 0);
     }
-    for (const struct end *receive = rank->receives; receive < rank->receives + rank->receive_count; receive++) {
+    for (const struct end *receive = rank->receives; receive < rank->receives + rank->receive_count;
+         receive++) {
         const struct event *call = &rank->events[receive->event];
         if (receive->done != TRACE_NONE && !completion_count(own, receive->event))
             add(&gathering->samples->call, 1, call->end - call->start, 0);
@@ -163,11 +165,14 @@ static void sample_parts(struct gathering *gathering, const struct rank_trace *r
         const struct part *part = &rank->parts[i];
         const struct plan *plan = &model_rank(gathering->model, rank)->plans[i];
         const struct event *call = &rank->events[part->event];
-        if (part->done != part->event || readiness[i] < call->start || plan->kept || plan->operation == OPERATION_NEIGHBOURS)
+        if (part->done != part->event || readiness[i] < call->start || plan->kept ||
+            plan->operation == OPERATION_NEIGHBOURS)
             continue;
-        struct lockstep lockstep = plan_find_lockstep(locksteps, gathering->model, &gathering->costs, part->comm, plan);
+        struct lockstep lockstep =
+            plan_find_lockstep(locksteps, gathering->model, &gathering->costs, part->comm, plan);
         int64_t time = MAX(call->end - readiness[i], 0);
-        add(plan->creates ? &gathering->samples->creation : &gathering->samples->collective, 1, time - lockstep.time, 0);
+        add(plan->creates ? &gathering->samples->creation : &gathering->samples->collective, 1,
+            time - lockstep.time, 0);
         if (lockstep.rounds && !plan->creates)
             add(&class_of(gathering, lockstep.crosses_nodes, lockstep.bytes)->round, lockstep.rounds, time,
                 lockstep.rendezvous ? 2 * (int64_t)lockstep.rounds : 0);
@@ -187,7 +192,8 @@ void samples_gather(struct samples *samples, const struct model *model, const st
         sample_starts(gathering, rank);
         for (uint32_t event = 0; event < rank->event_count; event++)
             sample_completion(gathering, rank, event);
-        sample_parts(gathering, rank, COLUMN_ROWS(readiness, int64_t) + first_part(model->trace, rank), &locksteps);
+        sample_parts(gathering, rank, COLUMN_ROWS(readiness, int64_t) + first_part(model->trace, rank),
+                     &locksteps);
     }
     tally_free(&locksteps);
     exchange_reduce((int64_t *)samples, sizeof *samples / sizeof(int64_t), REDUCE_SUM);

@@ -23,7 +23,7 @@ struct size_class {
 
 struct samples {
     struct size_class classes[LINK_KINDS][2][SIZE_CLASSES]; /* eager, and then rendezvous */
-    struct sample call;                 /* those that only post a receive */
+    struct sample call;                                     /* those that only post a receive */
     struct sample collective, creation; /* the time beyond what the profile gives their rounds */
 };
 

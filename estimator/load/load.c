@@ -13,14 +13,16 @@ struct introduction {
 
 static void keep_text(struct trace *trace, const struct matched_schema *schema, void *row)
 {
-    for (const struct matched_column *column = schema->columns; column < schema->columns + schema->column_count; column++)
+    for (const struct matched_column *column = schema->columns;
+         column < schema->columns + schema->column_count; column++)
         if (column->type == VALUE_TEXT) {
             const char **text = &G_STRUCT_MEMBER(const char *, row, column->offset);
             *text = g_string_chunk_insert_const(trace->strings, *text);
         }
 }
 
-static bool copy_table(struct trace *trace, struct matched_reader *reader, enum matched_table table, GError **error)
+static bool copy_table(struct trace *trace, struct matched_reader *reader, enum matched_table table,
+                       GError **error)
 {
     const struct matched_schema *schema = &matched_schemas[table];
     char *rows = column_reset(&trace->tables[table], reader->counts[table] * schema->row_size);
@@ -51,8 +53,9 @@ static bool load_bins(struct trace *trace, struct matched_reader *reader, GError
 
 static bool load_names(struct trace *trace, struct matched_reader *reader, GError **error)
 {
-    static const enum matched_table tables[] = {MATCHED_NODE, MATCHED_SETTING, MATCHED_COMMUNICATOR, MATCHED_FUNCTION,
-                                                MATCHED_SITE, MATCHED_COUNTER, MATCHED_STATISTIC};
+    static const enum matched_table tables[] = {MATCHED_NODE,     MATCHED_SETTING, MATCHED_COMMUNICATOR,
+                                                MATCHED_FUNCTION, MATCHED_SITE,    MATCHED_COUNTER,
+                                                MATCHED_STATISTIC};
     trace->summary = reader->summary;
     keep_text(trace, &matched_summary_schema, &trace->summary);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
@@ -75,9 +78,10 @@ static void deliver_receives(const struct trace *trace, struct loaded_ends *ends
         for (uint32_t i = 0; i < rank->send_count; i++, far++) {
             const struct end *send = &rank->sends[i];
             if (end_is_matched(send))
-                *ROUTER_ADD(&router, trace->owners[send->peer], struct placed_end) = (struct placed_end){
-                    {send->bytes, send->flags | END_ARRIVED, rank->rank, send->tag, send->comm, far->event, far->done, i},
-                    send->peer};
+                *ROUTER_ADD(&router, trace->owners[send->peer], struct placed_end) =
+                    (struct placed_end){{send->bytes, send->flags | END_ARRIVED, rank->rank, send->tag,
+                                         send->comm, far->event, far->done, i},
+                                        send->peer};
         }
     router_close(&router);
 }
@@ -85,7 +89,8 @@ static void deliver_receives(const struct trace *trace, struct loaded_ends *ends
 static int compare_origins(const void *one, const void *other)
 {
     const struct end *first = one, *second = other;
-    return first->peer != second->peer ? COMPARE(first->peer, second->peer) : COMPARE(first->partner, second->partner);
+    return first->peer != second->peer ? COMPARE(first->peer, second->peer)
+                                       : COMPARE(first->partner, second->partner);
 }
 
 /* The receives that one call starts get an order that does not depend on the number of processes. */
@@ -104,7 +109,8 @@ static void sort_receives(struct trace *trace, const struct column *receives)
 {
     struct column column = {0};
     int64_t base = trace->first_events[trace->first_rank];
-    uint32_t *places = column_zeros(&column, COLUMN_COUNT(&trace->lists[LIST_EVENTS], struct event) * sizeof *places);
+    uint32_t *places =
+        column_zeros(&column, COLUMN_COUNT(&trace->lists[LIST_EVENTS], struct event) * sizeof *places);
     COLUMN_EACH(const struct placed_end, receive, receives)
         places[trace->first_events[receive->rank] - base + receive->end.event]++;
     EACH_RANK(rank, trace) {
@@ -112,10 +118,12 @@ static void sort_receives(struct trace *trace, const struct column *receives)
         for (uint32_t i = 0; i < rank->event_count; i++)
             own[i] = rank->receive_count += own[i];
     }
-    column_reset(&trace->lists[LIST_RECEIVES], COLUMN_COUNT(receives, struct placed_end) * sizeof(struct end));
+    column_reset(&trace->lists[LIST_RECEIVES],
+                 COLUMN_COUNT(receives, struct placed_end) * sizeof(struct end));
     trace_index(trace);
     COLUMN_EACH(const struct placed_end, receive, receives)
-        trace_rank(trace, receive->rank)->receives[--places[trace->first_events[receive->rank] - base + receive->end.event]] =
+        trace_rank(trace, receive->rank)
+            ->receives[--places[trace->first_events[receive->rank] - base + receive->end.event]] =
             receive->end;
     column_free(&column);
     EACH_RANK(rank, trace)
@@ -163,7 +171,8 @@ static bool can_be_estimated(const struct matched_reader *reader, GError **error
     if (*reader->summary.extract)
         return tool_fail(error, "%s: this is an extract, and an estimate needs the whole run", reader->path);
     if (!reader->counts[MATCHED_EVENT] || !reader->counts[MATCHED_SPAN])
-        return tool_fail(error, "%s: it has no events to re-time; trace the run with more than statistics", reader->path);
+        return tool_fail(error, "%s: it has no events to re-time; trace the run with more than statistics",
+                         reader->path);
     for (size_t rank = 0; rank < reader->counts[MATCHED_RANK]; rank++) {
         const struct matched_rank *row = &reader->ranks[rank];
         if (MAX(row->event_count, MAX(row->message_count, row->collective_count)) >= MAX_RANK_ROWS)

@@ -24,8 +24,8 @@ static const struct curve_point *point_above(const struct curve *curve, int64_t 
 
 static double along(const struct curve_point *high, double low_value, double high_value, int64_t bytes)
 {
-    return low_value +
-           (high_value - low_value) * (double)(bytes - high[-1].bytes) / (double)(high->bytes - high[-1].bytes);
+    return low_value + (high_value - low_value) * (double)(bytes - high[-1].bytes) /
+                           (double)(high->bytes - high[-1].bytes);
 }
 
 /* Linear between the points. Past the last, a time that `grows` goes on rising as it did. */

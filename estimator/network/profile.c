@@ -15,7 +15,13 @@ static const struct shipped {
 #include "shipped_profiles.h"
 };
 
-enum section { SECTION_INSIDE = LINK_INSIDE, SECTION_BETWEEN, SECTION_PROFILE, SECTION_COLLECTIVES, SECTIONS };
+enum section {
+    SECTION_INSIDE = LINK_INSIDE,
+    SECTION_BETWEEN,
+    SECTION_PROFILE,
+    SECTION_COLLECTIVES,
+    SECTIONS
+};
 static const char *const section_names[] = {"inside", "between", "profile", "collectives", NULL};
 const char *const origin_names[] = {"nominal", "measured", "fitted", NULL};
 static const char *const algorithm_names[] = {"tree", "recursive-doubling", "ring", "pairwise", NULL};
@@ -177,7 +183,8 @@ static const struct key *find_key(int section, const char *typed, GError **error
     const struct key *first = keys;
     while ((int)first->section != section)
         first++;
-    for (const struct key *key = first; key < keys + G_N_ELEMENTS(keys) && key->section == first->section; key++)
+    for (const struct key *key = first; key < keys + G_N_ELEMENTS(keys) && key->section == first->section;
+         key++)
         names[key - first] = key->name;
     int choice = key_choose("key", typed, names, error);
     return choice < 0 ? NULL : first + choice;

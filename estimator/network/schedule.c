@@ -1,13 +1,14 @@
 #include "estimator/network/schedule.h"
 
-static void add_phase(struct schedule *schedule, struct phase phase, enum shape shape, enum load load, bool reduces)
+static void add_phase(struct schedule *schedule, struct phase phase, enum shape shape, enum load load,
+                      bool reduces)
 {
     phase.shape = shape;
     phase.load = load;
     phase.reduces = reduces;
-    phase.rounds = phase.size < 2         ? 0
+    phase.rounds = phase.size < 2       ? 0
                    : shape < SHAPE_RING ? (int32_t)g_bit_storage((gulong)phase.size - 1)
-                                          : phase.size - 1;
+                                        : phase.size - 1;
     schedule->phases[schedule->count++] = phase;
 }
 
@@ -33,14 +34,16 @@ static void add_pieces(struct schedule *schedule, struct phase phase, enum opera
         add_phase(schedule, phase, SHAPE_RING, LOAD_ONE, false);
 }
 
-struct schedule schedule_of(const struct profile *profile, enum operation operation, int32_t size, int64_t bytes)
+struct schedule schedule_of(const struct profile *profile, enum operation operation, int32_t size,
+                            int64_t bytes)
 {
     enum algorithm algorithm = algorithm_of(&profile->algorithms[operation], bytes);
     struct schedule schedule = {0};
     struct phase phase = {.size = size, .block = bytes};
     bool out = operation == OPERATION_BCAST || operation == OPERATION_SCATTER;
     bool in = operation == OPERATION_REDUCE || operation == OPERATION_GATHER;
-    bool vector = operation == OPERATION_BCAST || operation == OPERATION_REDUCE || operation == OPERATION_ALLREDUCE;
+    bool vector =
+        operation == OPERATION_BCAST || operation == OPERATION_REDUCE || operation == OPERATION_ALLREDUCE;
     bool reduces = (vector && !out) || operation == OPERATION_REDUCE_SCATTER || operation == OPERATION_SCAN;
     enum load load = vector || operation == OPERATION_SCAN ? LOAD_ONE
                      : operation == OPERATION_ALLTOALL     ? LOAD_HALF
@@ -51,9 +54,14 @@ struct schedule schedule_of(const struct profile *profile, enum operation operat
         if (!in)
             add_phase(&schedule, phase, SHAPE_DOWN, load, false);
     } else if (algorithm == ALGORITHM_RECURSIVE_DOUBLING) {
-        add_phase(&schedule, phase, operation == OPERATION_SCAN ? SHAPE_PREFIX : SHAPE_DOUBLING, load, reduces);
+        add_phase(&schedule, phase, operation == OPERATION_SCAN ? SHAPE_PREFIX : SHAPE_DOUBLING, load,
+                  reduces);
     } else if (algorithm == ALGORITHM_PAIRWISE) {
-        add_phase(&schedule, phase, out ? SHAPE_FAN_OUT : in ? SHAPE_FAN_IN : SHAPE_PAIRWISE, LOAD_ONE, reduces);
+        add_phase(&schedule, phase,
+                  out  ? SHAPE_FAN_OUT
+                  : in ? SHAPE_FAN_IN
+                       : SHAPE_PAIRWISE,
+                  LOAD_ONE, reduces);
     } else if (vector) {
         add_pieces(&schedule, phase, operation);
     } else {
@@ -97,5 +105,6 @@ struct turn phase_turn(const struct phase *phase, int32_t round, int32_t member)
         return (struct turn){member ^ distance, member ^ distance, bytes};
     if (phase->shape == SHAPE_PREFIX)
         return (struct turn){to < phase->size ? to : -1, MAX(from, -1), bytes};
-    return (struct turn){to < phase->size ? to : to - phase->size, from < 0 ? from + phase->size : from, bytes};
+    return (struct turn){to < phase->size ? to : to - phase->size, from < 0 ? from + phase->size : from,
+                         bytes};
 }

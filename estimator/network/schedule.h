@@ -41,7 +41,8 @@ struct turn {
 };
 
 /* `bytes` is the whole vector of a broadcast, reduction or scan, and otherwise one member's block. */
-struct schedule schedule_of(const struct profile *profile, enum operation operation, int32_t size, int64_t bytes);
+struct schedule schedule_of(const struct profile *profile, enum operation operation, int32_t size,
+                            int64_t bytes);
 
 int32_t phase_distance(const struct phase *phase, int32_t round);
 struct turn phase_turn(const struct phase *phase, int32_t round, int32_t member);

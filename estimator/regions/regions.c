@@ -42,7 +42,9 @@ static bool read_line(const struct key_line *line, void *data, GError **error)
     if (key < 0 || !regions->len)
         return key >= 0 && tool_fail(error, "a region begins with its [title]");
     struct region *region = &g_array_index(regions, struct region, regions->len - 1);
-    char **field = key == KEY_NAME ? &region->name : key == KEY_FROM || key == KEY_FIRST ? &region->from : &region->to;
+    char **field = key == KEY_NAME                       ? &region->name
+                   : key == KEY_FROM || key == KEY_FIRST ? &region->from
+                                                         : &region->to;
     if (key == KEY_SPEED_UP ? region->speed_up > 0 : *field != NULL)
         return tool_fail(error, "%s is set twice for this region", key_names[key]);
     if (key == KEY_SPEED_UP)

@@ -27,7 +27,8 @@ bool regions_write(const GArray *regions, const char *path, GError **error);
 
 /* The caller frees these. Both are safe to print. */
 char *regions_name_text(const char *name);
-char *regions_site_text(const char *function, const char *file, int line, const char *module, int64_t address);
+char *regions_site_text(const char *function, const char *file, int line, const char *module,
+                        int64_t address);
 
 /* The part of a site's text after its function. */
 const char *regions_site_place(const char *site);

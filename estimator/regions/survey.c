@@ -15,7 +15,7 @@ struct named_use {
 struct scan {
     struct survey *survey;
     struct rank_reader *reader;
-    uint32_t *use_of_site; /* plus one; sites that differ only in their stack or address share a use */
+    uint32_t *use_of_site;   /* plus one; sites that differ only in their stack or address share a use */
     struct named_use *named; /* by function */
     GArray *sites, *steps;
     struct map use_of_text, step_of_pair, depths; /* each value plus one */
@@ -28,7 +28,8 @@ struct scan {
 static guint hash_finding(const void *data)
 {
     const struct finding *finding = data;
-    return (guint)hash_mix((uintptr_t)finding->from, finding->kind == REGION_NAMED ? 0 : (uintptr_t)finding->to);
+    return (guint)hash_mix((uintptr_t)finding->from,
+                           finding->kind == REGION_NAMED ? 0 : (uintptr_t)finding->to);
 }
 
 static gboolean are_one_finding(const void *one, const void *other)
@@ -71,13 +72,15 @@ static const char *function_name(const struct scan *scan, uint32_t row)
     const struct trace_function *function = &scan->reader->functions[row];
     if (*function->name || function->module == TRACE_NONE)
         return function->name;
-    return symbols_function(scan->survey->symbols, &scan->reader->modules[function->module], function->offset);
+    return symbols_function(scan->survey->symbols, &scan->reader->modules[function->module],
+                            function->offset);
 }
 
 static struct site_use describe_site(struct scan *scan, uint32_t row)
 {
     const struct trace_site *site = &scan->reader->sites[row];
-    const struct trace_module *module = site->module == TRACE_NONE ? NULL : &scan->reader->modules[site->module];
+    const struct trace_module *module =
+        site->module == TRACE_NONE ? NULL : &scan->reader->modules[site->module];
     struct place place =
         module ? symbols_place(scan->survey->symbols, module, site->offset) : (struct place){"", "", 0};
     char *text = regions_site_text(function_name(scan, site->function), place.file, place.line,
@@ -126,7 +129,8 @@ static void add_call(struct scan *scan, const struct decoded_record *record)
 }
 
 /* A region that is entered again within itself is timed once. */
-static void add_named(struct scan *scan, uint32_t thread, uint32_t function, const struct decoded_record *record)
+static void add_named(struct scan *scan, uint32_t thread, uint32_t function,
+                      const struct decoded_record *record)
 {
     uint64_t *depth = slot_of(&scan->depths, (uint64_t)thread << 32 | function);
     unsigned flags = record->signature->flags;
@@ -158,7 +162,8 @@ static void add_record(struct scan *scan, uint32_t thread, const struct decoded_
         scan->previous = TRACE_NONE;
         return;
     }
-    uint32_t function = signature->site == TRACE_NONE ? TRACE_NONE : scan->reader->sites[signature->site].function;
+    uint32_t function =
+        signature->site == TRACE_NONE ? TRACE_NONE : scan->reader->sites[signature->site].function;
     if (signature->flags & (RECORD_PART | RECORD_UNTIMED) || function == TRACE_NONE)
         return;
     uint32_t layer = scan->reader->functions[function].layer;

@@ -12,8 +12,8 @@ struct finding {
     const char *from, *to; /* the sites, or for a named region its name and where it begins */
     const char *symbol;    /* the function that `to` is in, or empty */
     int32_t ranks;
-    int64_t count;       /* of runs or iterations, on the rank with the most */
-    double time, most;   /* ns: the sum over ranks, and the largest */
+    int64_t count;     /* of runs or iterations, on the rank with the most */
+    double time, most; /* ns: the sum over ranks, and the largest */
     struct outer_loop {
         int64_t count;
         const char *site;

@@ -12,9 +12,10 @@ static char **search_folders;
 static gboolean force;
 
 static const GOptionEntry entries[] = {
-    {"top", 'n', 0, G_OPTION_ARG_INT, &top, "List this many regions of each kind (default 12; 0 for all)", "N"},
-    {"run", 0, 0, G_OPTION_ARG_INT, &which_run, "Take this run, counted back from the newest, which is 0", "N"},
-    {"search", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &search_folders, "Look here for programs that have moved", "DIR"},
+    {"top", 'n', 0, G_OPTION_ARG_INT, &top, "List this many regions of each kind (default 12; 0 for all)",
+     "N"},
+    RUN_OPTION(&which_run),
+    SYMBOLS_OPTION(&search_folders),
     {"force", 'f', 0, G_OPTION_ARG_NONE, &force, "Replace a regions file in which speed-ups were set", NULL},
     {0}};
 
@@ -34,11 +35,12 @@ static void print_finding(const struct survey *survey, const struct finding *fin
     printf(finding->kind == REGION_NAMED ? "%s at %s" : "%s -> %s", finding->from, finding->to);
     printf(*finding->symbol ? " (in %.60s)\n" : "%s\n", finding->symbol);
     for (int i = 0; i < OUTER_LOOPS && finding->outer[i].count; i++)
-        printf("%41s %6s  times, or every %.4g iterations: %s\n", text_count(finding->outer[i].count).text, "",
-               (double)finding->count / (double)finding->outer[i].count, finding->outer[i].site);
+        printf("%41s %6s  times, or every %.4g iterations: %s\n", text_count(finding->outer[i].count).text,
+               "", (double)finding->count / (double)finding->outer[i].count, finding->outer[i].site);
 }
 
-static void list_kind(const struct survey *survey, enum region_kind kind, const char *heading, GArray *regions)
+static void list_kind(const struct survey *survey, enum region_kind kind, const char *heading,
+                      GArray *regions)
 {
     g_autoptr(GPtrArray) list = survey_list(survey, kind);
     const char *counted = kind == REGION_LOOP ? "iterations" : "runs";
@@ -53,9 +55,9 @@ static void list_kind(const struct survey *survey, enum region_kind kind, const 
         struct region region = {.kind = kind, .title = title_of(finding, i)};
         *(kind == REGION_NAMED ? &region.name : &region.from) = g_strdup(finding->from);
         region.to = g_strdup(finding->to);
-        region.comment =
-            g_strdup_printf("%s a rank, %s of the run, %s %s", text_duration(finding->time / survey->ranks).text,
-                            share.text, text_count(finding->count).text, counted);
+        region.comment = g_strdup_printf("%s a rank, %s of the run, %s %s",
+                                         text_duration(finding->time / survey->ranks).text, share.text,
+                                         text_count(finding->count).text, counted);
         g_array_append_val(regions, region);
     }
     if (shown < list->len)
@@ -88,7 +90,7 @@ static bool report(const struct survey *survey, const struct tool_options *optio
     if (!regions_write(regions, path, error))
         return false;
     printf("\nWrote %s. Set speed-ups in it, and give it to pet -u.\n", path);
-    return true;
+    return tool_flush(stdout, error);
 }
 
 static bool survey_run(const struct tool_options *options, GError **error)
@@ -98,16 +100,15 @@ static bool survey_run(const struct tool_options *options, GError **error)
     g_autoptr(Run) run = run_find(options->input, options->mask, which_run, error);
     if (!run)
         return false;
-    if (run->note)
-        fprintf(stderr, "urpu: %s\n", run->note);
+    tool_note(run->note);
     if (run->missing)
-        fprintf(stderr, "urpu: %d of %d ranks have no file\n", run->missing, run->size);
+        tool_note(text_format("%d of %d ranks have no file", run->missing, run->size).text);
     struct survey survey;
     survey_init(&survey, symbols_new((const char *const *)search_folders));
     bool good = true;
     for (int32_t rank = 0; good && rank < run->size; rank++)
         good = !run->paths[rank] || survey_add_rank(&survey, run->paths[rank], error);
-    fputs(symbols_warnings(survey.symbols), stderr);
+    tool_note(symbols_warnings(survey.symbols));
     good = good && report(&survey, options, error);
     symbols_free(survey.symbols);
     survey_clear(&survey);
@@ -117,12 +118,14 @@ static bool survey_run(const struct tool_options *options, GError **error)
 int main(int argc, char **argv)
 {
     const struct tool tool = {.name = "urpu",
-                              .summary = "Finds a traced program's main loop, its user and Pcontrol regions and its "
-                                         "stretches of computation,\nand writes MASK.regions.ini for pet -u.",
+                              .summary =
+                                  "Finds a traced program's main loop, its user and Pcontrol regions and its "
+                                  "stretches of computation,\nand writes MASK.regions.ini for pet -u.",
                               .output = ".",
                               .entries = entries};
     struct tool_options options;
     g_autoptr(GError) error = NULL;
-    bool good = tool_parse(&tool, argc, argv, &options, &error) && (options.answered || survey_run(&options, &error));
+    bool good =
+        tool_parse(&tool, argc, argv, &options, &error) && (options.answered || survey_run(&options, &error));
     return good ? 0 : tool_complain(error);
 }

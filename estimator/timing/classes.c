@@ -42,20 +42,13 @@ static const struct rule classes[] = {
 };
 
 static const struct rule operations[] = {
-    {"*neighbor*", OPERATION_NEIGHBOURS},
-    {"*reduce_scatter*", OPERATION_REDUCE_SCATTER},
-    {"*allreduce*", OPERATION_ALLREDUCE},
-    {"*allgather*", OPERATION_ALLGATHER},
-    {"*alltoall*", OPERATION_ALLTOALL},
-    {"*bcast*", OPERATION_BCAST},
-    {"*scatter*", OPERATION_SCATTER},
-    {"*gather*", OPERATION_GATHER},
-    {"*reduce*", OPERATION_REDUCE},
-    {"*scan*", OPERATION_SCAN},
-    {"*barrier", OPERATION_BARRIER},
-    {"win_fence", OPERATION_BARRIER},
-    {"start*", OPERATION_UNNAMED},
-    {"*", OPERATION_CREATION},
+    {"*neighbor*", OPERATION_NEIGHBOURS}, {"*reduce_scatter*", OPERATION_REDUCE_SCATTER},
+    {"*allreduce*", OPERATION_ALLREDUCE}, {"*allgather*", OPERATION_ALLGATHER},
+    {"*alltoall*", OPERATION_ALLTOALL},   {"*bcast*", OPERATION_BCAST},
+    {"*scatter*", OPERATION_SCATTER},     {"*gather*", OPERATION_GATHER},
+    {"*reduce*", OPERATION_REDUCE},       {"*scan*", OPERATION_SCAN},
+    {"*barrier", OPERATION_BARRIER},      {"win_fence", OPERATION_BARRIER},
+    {"start*", OPERATION_UNNAMED},        {"*", OPERATION_CREATION},
 };
 
 static uint8_t apply(const struct rule *rule, const char *function)
@@ -85,7 +78,8 @@ void classes_assign(struct model *model)
     model->site_classes = g_new(uint8_t, (size_t)trace->site_count + 1);
     for (uint32_t site = 0; site < trace->site_count; site++) {
         size_t function = trace->site_functions[site];
-        model->site_classes[site] = function == TRACE_NONE ? CALL_COMPUTES : (uint8_t)pairs.data[2 * function];
+        model->site_classes[site] =
+            function == TRACE_NONE ? CALL_COMPUTES : (uint8_t)pairs.data[2 * function];
     }
     column_free(&pairs);
 }

@@ -10,21 +10,25 @@ static bool is_stepwise(const struct plan *plan, const struct schedule *schedule
 {
     bool stepwise = plan->stepwise;
     for (const struct phase *phase = schedule->phases; phase < schedule->phases + schedule->count; phase++)
-        stepwise &= phase->size <= MOST_STEPWISE_RING || (phase->shape != SHAPE_RING && phase->shape != SHAPE_PAIRWISE);
+        stepwise &= phase->size <= MOST_STEPWISE_RING ||
+                    (phase->shape != SHAPE_RING && phase->shape != SHAPE_PAIRWISE);
     return stepwise;
 }
 
-static struct schedule schedule_of_part(const struct lane *lane, const struct part *part, const struct plan *plan)
+static struct schedule schedule_of_part(const struct lane *lane, const struct part *part,
+                                        const struct plan *plan)
 {
     const struct passage *passage = lane->passage;
-    return schedule_of(passage->costs.network.profile, plan->operation, passage->model->groups[part->comm].size,
-                       plan->bytes);
+    return schedule_of(passage->costs.network.profile, plan->operation,
+                       passage->model->groups[part->comm].size, plan->bytes);
 }
 
 /* Instances that are 2^29 apart are never open at the same time. */
-static uint64_t instance_gate(enum gate_family family, const struct part *part, uint32_t round, int32_t member)
+static uint64_t instance_gate(enum gate_family family, const struct part *part, uint32_t round,
+                              int32_t member)
 {
-    return (uint64_t)family << 60 | ((uint64_t)part->instance % (1 << 29)) << 31 | round << 24 | (uint32_t)member;
+    return (uint64_t)family << 60 | ((uint64_t)part->instance % (1 << 29)) << 31 | round << 24 |
+           (uint32_t)member;
 }
 
 struct play {
@@ -42,17 +46,23 @@ static int32_t rank_of(const struct play *play, int32_t member)
 }
 
 /* `cost` is a copy, since the next lookup may replace the cached one. */
-static struct message describe(const struct play *play, const struct phase *phase, int32_t round, int32_t from,
-                               int32_t to, int64_t bytes, struct cost *cost)
+static struct message describe(const struct play *play, const struct phase *phase, int32_t round,
+                               int32_t from, int32_t to, int64_t bytes, struct cost *cost)
 {
     struct passage *passage = play->lane->passage;
     enum link_kind link = model_link(passage->model, rank_of(play, from), rank_of(play, to));
     *cost = *costs_find(&passage->costs, link, bytes);
     int32_t share = link == LINK_BETWEEN ? group_share(passage->model, play->group, phase, round) : 0;
-    uint64_t gate = phase_is_fan(phase) ? instance_gate(GATE_ROUND, play->part, 0, from + to)
-                                        : instance_gate(GATE_ROUND, play->part, play->rounds + (uint32_t)round, to);
-    return (struct message){gate, rank_of(play, to), cost->rendezvous, shared_transfer(&passage->costs, cost, share),
-                            passage->costs.added_latency, cost, NULL};
+    uint64_t gate = phase_is_fan(phase)
+                        ? instance_gate(GATE_ROUND, play->part, 0, from + to)
+                        : instance_gate(GATE_ROUND, play->part, play->rounds + (uint32_t)round, to);
+    return (struct message){gate,
+                            rank_of(play, to),
+                            cost->rendezvous,
+                            shared_transfer(&passage->costs, cost, share),
+                            passage->costs.added_latency,
+                            cost,
+                            NULL};
 }
 
 static void play_round(const struct play *play, const struct phase *phase, int32_t round)
@@ -75,7 +85,8 @@ static void play_round(const struct play *play, const struct phase *phase, int32
         lane_advance(lane, reduction_time(&lane->passage->costs, phase, turn.bytes));
 }
 
-static void play_stepwise(struct lane *lane, const struct part *part, const struct plan *plan, const struct schedule *schedule)
+static void play_stepwise(struct lane *lane, const struct part *part, const struct plan *plan,
+                          const struct schedule *schedule)
 {
     struct model *model = lane->passage->model;
     struct play play = {.lane = lane, .part = part, .group = &model->groups[part->comm], .root = plan->root};
@@ -90,7 +101,8 @@ static void play_stepwise(struct lane *lane, const struct part *part, const stru
     }
 }
 
-static struct lockstep find_lockstep(struct passage *passage, const struct part *part, const struct plan *plan)
+static struct lockstep find_lockstep(struct passage *passage, const struct part *part,
+                                     const struct plan *plan)
 {
     return plan_find_lockstep(&passage->locksteps, passage->model, &passage->costs, part->comm, plan);
 }
@@ -106,9 +118,13 @@ static struct role role_of(const struct lane *lane, const struct part *part, con
 {
     int32_t size = lane->passage->model->trace->size;
     bool is_root = part->root == lane->rank->rank, one_way = plan->has_root && !lockstep->rendezvous;
-    struct role role = {true, true, {.gate = (uint64_t)GATE_COLLECTIVE << 60 | (uint64_t)part->instance,
-                                     .home = (int32_t)(part->instance % size),
-                                     .posts = plan->members, .waits = plan->members, .floor = -1}};
+    struct role role = {true,
+                        true,
+                        {.gate = (uint64_t)GATE_COLLECTIVE << 60 | (uint64_t)part->instance,
+                         .home = (int32_t)(part->instance % size),
+                         .posts = plan->members,
+                         .waits = plan->members,
+                         .floor = -1}};
     if (one_way && (plan->operation == OPERATION_BCAST || plan->operation == OPERATION_SCATTER)) {
         role.posts = is_root;
         role.waits = !is_root;
@@ -147,7 +163,8 @@ static void start_neighbours(struct lane *lane, const struct part *part)
         lane_add(lane, REPLAY_POST, instance_gate(GATE_NEIGHBOUR, part, 0, rank), rank, 0);
     /* The ranks that it sends to are not known here, and its sources stand for them. */
     for (uint32_t i = 0; i < degree; i++) {
-        enum link_kind link = model_link(lane->passage->model, rank, count ? sources[i % count].source : rank);
+        enum link_kind link =
+            model_link(lane->passage->model, rank, count ? sources[i % count].source : rank);
         lane_advance(lane, costs_find(&lane->passage->costs, link, part->sent / degree)->send);
     }
 }
@@ -161,13 +178,15 @@ static void finish_neighbours(struct lane *lane, const struct part *part, const 
         return;
     int64_t queued = 0;
     for (const struct neighbour *edge = sources; edge < sources + count; edge++) {
-        const struct cost *cost = costs_find(
-            &passage->costs, model_link(passage->model, lane->rank->rank, edge->source), part->received / count);
+        const struct cost *cost =
+            costs_find(&passage->costs, model_link(passage->model, lane->rank->rank, edge->source),
+                       part->received / count);
         int64_t delay = MAX(cost->latency + queued + cost->transfer - cost->receive, 0) +
                         (edge->source == lane->rank->rank ? 0 : passage->costs.added_latency);
         queued = cost_round((double)(queued + (cost->uses_port ? cost->transfer : 0)));
         lane_add_job(lane, (struct job){instance_gate(GATE_NEIGHBOUR, part, 0, edge->source), edge->source, 1,
-                                        out_degree(lane, part->comm, edge->source), delay, cost->receive, -1, NULL});
+                                        out_degree(lane, part->comm, edge->source), delay, cost->receive, -1,
+                                        NULL});
     }
 }
 

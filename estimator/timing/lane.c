@@ -27,7 +27,8 @@ void lane_progress(struct lane *lane, bool waits)
     lane->deferred.size = (size_t)((char *)kept - lane->deferred.data);
 }
 
-static struct replay_op *add_wait(struct lane *lane, enum replay_kind kind, const struct job *job, int64_t delay)
+static struct replay_op *add_wait(struct lane *lane, enum replay_kind kind, const struct job *job,
+                                  int64_t delay)
 {
     struct replay_op *op = lane_add(lane, kind, job->gate, job->home, delay);
     op->posts = job->posts;
@@ -72,7 +73,8 @@ bool lane_serve(struct lane *lane)
 /* From the start of a transfer until the receiver can begin its work, which ends with the message. */
 static int64_t lead_time(const struct message *message)
 {
-    return MAX(message->cost->latency + message->transfer - message->cost->receive, 0) + message->added_latency;
+    return MAX(message->cost->latency + message->transfer - message->cost->receive, 0) +
+           message->added_latency;
 }
 
 static int64_t handshake_time(const struct message *message)
@@ -85,7 +87,8 @@ static int64_t handshake_time(const struct message *message)
 void message_start_send(struct lane *lane, const struct message *message)
 {
     const struct cost *cost = message->cost;
-    struct deferred first = {message->gate, message->receiver, 0, cost->uses_port ? message->transfer : -1, 0};
+    struct deferred first = {message->gate, message->receiver, 0, cost->uses_port ? message->transfer : -1,
+                             0};
     if (!message->rendezvous) {
         if (message->start)
             lane_mark(lane, message->start);
@@ -113,8 +116,8 @@ void message_start_receive(struct lane *lane, const struct message *message)
 
 static struct job rendezvous_job(const struct message *message, int64_t delay, int64_t work, int64_t floor)
 {
-    return (struct job){message->gate, message->receiver, 2U + message->cost->push, 3, delay, work, floor,
-                        message->start};
+    return (struct job){message->gate, message->receiver, 2U + message->cost->push, 3, delay, work,
+                        floor,         message->start};
 }
 
 void message_finish_send(struct lane *lane, const struct message *message)
@@ -136,11 +139,12 @@ void lane_one_sided(struct lane *lane, const struct volume *volume)
 {
     struct passage *passage = lane->passage;
     int32_t rank = lane->rank->rank;
-    const struct cost *cost =
-        costs_find(&passage->costs, model_link(passage->model, rank, volume->target), volume->sent + volume->received);
+    const struct cost *cost = costs_find(&passage->costs, model_link(passage->model, rank, volume->target),
+                                         volume->sent + volume->received);
     int64_t added = volume->target == rank ? 0 : 2 * passage->costs.added_latency;
-    post(lane, &(struct deferred){replay_gate(GATE_EPOCH, rank, lane->epoch), rank,
-                                  cost->latency + cost->transfer + cost->handshake + added, cost->transfer, 0});
+    post(lane,
+         &(struct deferred){replay_gate(GATE_EPOCH, rank, lane->epoch), rank,
+                            cost->latency + cost->transfer + cost->handshake + added, cost->transfer, 0});
     lane->epoch_operations++;
     lane_advance(lane, volume->sent ? cost->send : cost->request);
 }
@@ -150,8 +154,8 @@ bool lane_close_epoch(struct lane *lane)
     if (!lane->epoch_operations)
         return false;
     int32_t rank = lane->rank->rank;
-    lane_add_job(lane, (struct job){replay_gate(GATE_EPOCH, rank, lane->epoch++), rank, lane->epoch_operations, 1,
-                                    0, 0, -1, NULL});
+    lane_add_job(lane, (struct job){replay_gate(GATE_EPOCH, rank, lane->epoch++), rank,
+                                    lane->epoch_operations, 1, 0, 0, -1, NULL});
     lane->epoch_operations = 0;
     return lane_serve(lane);
 }

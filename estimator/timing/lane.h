@@ -75,8 +75,8 @@ static inline void lane_advance(struct lane *lane, int64_t time)
     lane->elapsed += time;
 }
 
-static inline struct replay_op *lane_add(struct lane *lane, enum replay_kind kind, uint64_t gate, int32_t home,
-                                         int64_t delay)
+static inline struct replay_op *lane_add(struct lane *lane, enum replay_kind kind, uint64_t gate,
+                                         int32_t home, int64_t delay)
 {
     struct replay_op *op = replay_add(lane->tape, kind, lane->advance, gate, home, lane->event);
     op->delay = delay;
@@ -101,7 +101,8 @@ static inline void lane_add_job(struct lane *lane, struct job job)
     *COLUMN_ADD(&lane->passage->jobs, struct job) = job;
 }
 
-/* Puts the jobs on the tape, to be served in the order in which they become ready. False if there were none. */
+/* Puts the jobs on the tape, to be served in the order in which they become ready. False if there were none.
+ */
 bool lane_serve(struct lane *lane);
 
 void message_start_send(struct lane *lane, const struct message *message);

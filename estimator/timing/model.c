@@ -34,7 +34,8 @@ static void index_completions(struct model *model)
         place_completions(rank, firsts, NULL);
         for (uint32_t i = 0; i < rank->event_count; i++) {
             firsts[i + 1] += firsts[i];
-            own->has_threads |= rank->events[i].thread && trace->site_layers[rank->events[i].site] == LAYER_MPI;
+            own->has_threads |=
+                rank->events[i].thread && trace->site_layers[rank->events[i].site] == LAYER_MPI;
         }
         uint32_t count = firsts[rank->event_count];
         place_completions(rank, firsts, completions);

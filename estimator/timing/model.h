@@ -8,10 +8,10 @@
 
 /* How an event gets its new duration. */
 enum call_class {
-    CALL_COMPUTES, /* as computation does: a region, or a local MPI call */
-    CALL_KEPT,     /* as recorded: start-up, file I/O, the tracer */
-    CALL_MODELLED, /* from the model, as are all below */
-    CALL_PROGRESSES, /* a wait, test or probe, inside which transfers advance */
+    CALL_COMPUTES,     /* as computation does: a region, or a local MPI call */
+    CALL_KEPT,         /* as recorded: start-up, file I/O, the tracer */
+    CALL_MODELLED,     /* from the model, as are all below */
+    CALL_PROGRESSES,   /* a wait, test or probe, inside which transfers advance */
     CALL_CLOSES_EPOCH, /* completes one-sided operations */
 };
 
@@ -23,11 +23,11 @@ struct completion {
 
 /* What all parts of a collective agree on. */
 struct plan {
-    int64_t bytes;    /* as schedule_of takes them */
-    uint32_t members; /* that recorded it */
+    int64_t bytes;                     /* as schedule_of takes them */
+    uint32_t members;                  /* that recorded it */
     uint32_t root : 24, operation : 4; /* the root's position */
-    bool creates : 1;  /* a communicator or a window */
-    bool stepwise : 1; /* blocking and whole, so it can be played message by message */
+    bool creates : 1;                  /* a communicator or a window */
+    bool stepwise : 1;                 /* blocking and whole, so it can be played message by message */
     bool has_root : 1, kept : 1;
 };
 

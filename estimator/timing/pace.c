@@ -22,14 +22,15 @@ static uint64_t *set_of(const struct pace *pace, uint32_t site, bool ends)
 }
 
 /* A name may differ in case and spaces, unless a function has exactly that name. */
-static bool mark_sites(struct pace *pace, const struct trace *trace, char **texts, size_t index, bool ends, bool exact)
+static bool mark_sites(struct pace *pace, const struct trace *trace, char **texts, size_t index, bool ends,
+                       bool exact)
 {
     const struct region *region = region_at(pace, index);
     bool found = false, named = region->kind == REGION_NAMED;
     for (uint32_t site = 0; site < trace->site_count; site++) {
         if (!texts[site] || named == (trace->site_layers[site] == LAYER_MPI))
             continue;
-        if (!named    ? regions_site_matches(ends ? region->to : region->from, texts[site])
+        if (!named  ? regions_site_matches(ends ? region->to : region->from, texts[site])
             : exact ? strcmp(region->name, texts[site]) == 0
                     : key_equal(region->name, texts[site])) {
             set_of(pace, site, ends)[index / 64] |= UINT64_C(1) << index % 64;
@@ -39,18 +40,19 @@ static bool mark_sites(struct pace *pace, const struct trace *trace, char **text
     return found;
 }
 
-static bool find_regions(struct pace *pace, const struct trace *trace, char **texts, const char *path, GError **error)
+static bool find_regions(struct pace *pace, const struct trace *trace, char **texts, const char *path,
+                         GError **error)
 {
     for (size_t i = 0; i < pace->regions->len; i++) {
         const struct region *region = region_at(pace, i);
         if (region->kind == REGION_NAMED && !mark_sites(pace, trace, texts, i, false, true) &&
             !mark_sites(pace, trace, texts, i, false, false))
-            return tool_fail(error, "%s:%d: the trace has no region \"%.200s\"; urpu lists those that it has", path,
-                             region->line, region->name);
+            return tool_fail(error, "%s:%d: the trace has no region \"%.200s\"; urpu lists those that it has",
+                             path, region->line, region->name);
         for (int ends = 0; region->kind != REGION_NAMED && ends < 2; ends++)
             if (!mark_sites(pace, trace, texts, i, ends, false))
-                return tool_fail(error, "%s:%d: the trace has no MPI call \"%.200s\"; run urpu on this trace", path,
-                                 region->line, ends ? region->to : region->from);
+                return tool_fail(error, "%s:%d: the trace has no MPI call \"%.200s\"; run urpu on this trace",
+                                 path, region->line, ends ? region->to : region->from);
     }
     return true;
 }
@@ -59,17 +61,20 @@ static bool resolve(struct pace *pace, const struct trace *trace, const char *pa
 {
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     COLUMN_EACH(const struct matched_site, site, &trace->tables[MATCHED_SITE]) {
-        const char *name = site->function < 0 ? NULL : TRACE_ROWS(trace, FUNCTION, function)[site->function].name;
+        const char *name =
+            site->function < 0 ? NULL : TRACE_ROWS(trace, FUNCTION, function)[site->function].name;
         bool is_mpi = trace->site_layers[texts->len] == LAYER_MPI;
-        g_ptr_array_add(texts, !name    ? NULL
-                               : is_mpi ? regions_site_text(name, site->file, site->line, site->module, site->address)
-                                        : regions_name_text(name));
+        g_ptr_array_add(
+            texts, !name    ? NULL
+                   : is_mpi ? regions_site_text(name, site->file, site->line, site->module, site->address)
+                            : regions_name_text(name));
     }
     column_zeros(&pace->sets, 2 * (size_t)trace->site_count * pace->words * sizeof(uint64_t));
     return find_regions(pace, trace, (char **)texts->pdata, path, error);
 }
 
-bool pace_init(struct pace *pace, const struct trace *trace, const GArray *regions, const char *path, GError **error)
+bool pace_init(struct pace *pace, const struct trace *trace, const GArray *regions, const char *path,
+               GError **error)
 {
     *pace = (struct pace){.regions = regions, .words = regions ? (regions->len + 63) / 64 : 0};
     if (!regions)
@@ -87,14 +92,15 @@ void pace_free(struct pace *pace)
 
 #define EACH_MEMBER(region, pace, expression) \
     for (size_t word = 0; word < (pace)->words; word++) \
-        for (uint64_t bits = (expression), region; bits && (region = 64 * word + (size_t)__builtin_ctzll(bits), true); \
-             bits &= bits - 1)
+        for (uint64_t bits = (expression), region; \
+             bits && (region = 64 * word + (size_t)__builtin_ctzll(bits), true); bits &= bits - 1)
 
 /* `latest` and `threads` hold the last run of each region. */
-static void note_named(const struct pace *pace, const struct event *event, struct interval *latest, uint32_t *threads,
-                       struct column *intervals)
+static void note_named(const struct pace *pace, const struct event *event, struct interval *latest,
+                       uint32_t *threads, struct column *intervals)
 {
-    EACH_MEMBER(region, pace, set_of(pace, event->site, false)[word]) {
+    EACH_MEMBER(region, pace, set_of(pace, event->site, false)[word])
+    {
         if (threads[region] == event->thread && event->start < latest[region].end)
             continue; /* within itself */
         threads[region] = event->thread;
@@ -107,11 +113,11 @@ static void note_named(const struct pace *pace, const struct event *event, struc
 static void note_loops(const struct pace *pace, const struct event *call, struct interval *loops)
 {
     EACH_MEMBER(region, pace, set_of(pace, call->site, false)[word])
-        if (region_at(pace, region)->kind == REGION_LOOP && !loops[region].region)
-            loops[region] = (struct interval){call->start, call->start, 0, 1};
+    if (region_at(pace, region)->kind == REGION_LOOP && !loops[region].region)
+        loops[region] = (struct interval){call->start, call->start, 0, 1};
     EACH_MEMBER(region, pace, set_of(pace, call->site, true)[word])
-        if (loops[region].region)
-            loops[region].end = call->end;
+    if (loops[region].region)
+        loops[region].end = call->end;
 }
 
 static void list_intervals(const struct pace *pace, const struct trace *trace, const struct rank_trace *rank,
@@ -124,7 +130,8 @@ static void list_intervals(const struct pace *pace, const struct trace *trace, c
     const struct span *span = rank->spans, *last_span = span + rank->span_count;
     int64_t tracer_time = 0;
     for (const struct event *event = rank->events; event < rank->events + rank->event_count; event++) {
-        bool is_mpi = trace->site_layers[event->site] == LAYER_MPI, outermost = event->flags & EVENT_OUTERMOST;
+        bool is_mpi = trace->site_layers[event->site] == LAYER_MPI,
+             outermost = event->flags & EVENT_OUTERMOST;
         if (!is_mpi)
             note_named(pace, event, latest, threads, intervals);
         tracer_time += outermost && !is_mpi ? event->end - event->start : 0;
@@ -134,16 +141,18 @@ static void list_intervals(const struct pace *pace, const struct trace *trace, c
         while (span < last_span && span->end < event->start)
             span++;
         if (previous && span < last_span && span->start <= previous->end)
-            EACH_MEMBER(region, pace, set_of(pace, previous->site, false)[word] & set_of(pace, event->site, true)[word])
-                if (region_at(pace, region)->kind == REGION_STRETCH)
-                    *COLUMN_ADD(intervals, struct interval) =
-                        (struct interval){previous->end, event->start, tracer_time, (uint32_t)region};
+            EACH_MEMBER(region, pace,
+                        set_of(pace, previous->site, false)[word] & set_of(pace, event->site, true)[word])
+        if (region_at(pace, region)->kind == REGION_STRETCH)
+            *COLUMN_ADD(intervals, struct interval) =
+                (struct interval){previous->end, event->start, tracer_time, (uint32_t)region};
         previous = event;
         tracer_time = 0;
     }
     for (uint32_t region = 0; region < pace->regions->len; region++)
         if (loops[region].region)
-            *COLUMN_ADD(intervals, struct interval) = (struct interval){loops[region].start, loops[region].end, 0, region};
+            *COLUMN_ADD(intervals, struct interval) =
+                (struct interval){loops[region].start, loops[region].end, 0, region};
 }
 
 int64_t *pace_times(const struct pace *pace, const struct trace *trace)

@@ -9,11 +9,12 @@
 struct pace {
     const GArray *regions; /* borrowed; NULL for none */
     size_t words;          /* in each set */
-    struct column sets;    /* for each site, the set of regions that begin there, and of those that end there */
+    struct column sets; /* for each site, the set of regions that begin there, and of those that end there */
 };
 
 /* Fails if a region is not in the trace. `path` is for that message. */
-bool pace_init(struct pace *pace, const struct trace *trace, const GArray *regions, const char *path, GError **error);
+bool pace_init(struct pace *pace, const struct trace *trace, const GArray *regions, const char *path,
+               GError **error);
 void pace_free(struct pace *pace);
 
 /* Fills in each rank's changes. With a null `pace`, no region is sped up. */

@@ -39,7 +39,8 @@ static bool is_whole(struct member *const *members, size_t count, int32_t size)
     uint64_t positions = 0;
     for (size_t i = 0; i < count; i++) {
         const struct member *member = members[i];
-        if (member->side || member->exit < 0 || member->comm != members[0]->comm || member->root != members[0]->root)
+        if (member->side || member->exit < 0 || member->comm != members[0]->comm ||
+            member->root != members[0]->root)
             return false;
         positions += hash_mix(0, (uint64_t)member->position) - hash_mix(0, i);
     }
@@ -107,7 +108,8 @@ static void list_seats(const struct trace *trace, struct column *seats)
                 *COLUMN_ADD(seats, struct seat) =
                     (struct seat){part->comm, part->side ? -1 : part->position, rank->rank, -1};
             }
-        for (const struct neighbour *edge = rank->neighbours; edge < rank->neighbours + rank->neighbour_count; edge++)
+        for (const struct neighbour *edge = rank->neighbours; edge < rank->neighbours + rank->neighbour_count;
+             edge++)
             *COLUMN_ADD(seats, struct seat) = (struct seat){edge->comm, -1, rank->rank, edge->source};
     }
 }
@@ -142,7 +144,8 @@ void plans_make(struct model *model)
 {
     const struct trace *trace = model->trace;
     struct planning planning = {model, false};
-    struct plan *plans = column_zeros(&model->plans, COLUMN_COUNT(&trace->lists[LIST_PARTS], struct part) * sizeof *plans);
+    struct plan *plans =
+        column_zeros(&model->plans, COLUMN_COUNT(&trace->lists[LIST_PARTS], struct part) * sizeof *plans);
     EACH_RANK(rank, trace) {
         model_rank(model, rank)->plans = plans;
         plans += rank->part_count;
@@ -188,7 +191,8 @@ int32_t group_share(const struct model *model, struct group *group, const struct
         *known = 1;
         COLUMN_EACH(const int32_t, position, &group->fullest) {
             int32_t partner = aligned ? *position ^ distance : (*position + distance) % group->size;
-            *known += partner < group->size && node_at(model, group, partner) != node_at(model, group, *position);
+            *known +=
+                partner < group->size && node_at(model, group, partner) != node_at(model, group, *position);
         }
     }
     return phase_is_symmetric(phase) ? *known - 1 : *known > 1;
@@ -196,7 +200,8 @@ int32_t group_share(const struct model *model, struct group *group, const struct
 
 int64_t shared_transfer(const struct costs *costs, const struct cost *cost, int32_t share)
 {
-    return share < 2 ? cost->transfer : MAX(cost->transfer, cost_round((double)cost->bytes * share / costs->injection));
+    return share < 2 ? cost->transfer
+                     : MAX(cost->transfer, cost_round((double)cost->bytes * share / costs->injection));
 }
 
 int64_t reduction_time(const struct costs *costs, const struct phase *phase, int64_t bytes)
@@ -211,8 +216,8 @@ int64_t plan_overhead(const struct costs *costs, const struct plan *plan)
 }
 
 /* The root of a fan does not wait for one eager message to arrive before it handles the next. */
-static void add_round(struct lockstep *lockstep, struct costs *costs, const struct phase *phase, int32_t round,
-                      int32_t share)
+static void add_round(struct lockstep *lockstep, struct costs *costs, const struct phase *phase,
+                      int32_t round, int32_t share)
 {
     int64_t bytes = phase_turn(phase, round, 0).bytes;
     const struct cost *cost = costs_find(costs, share ? LINK_BETWEEN : LINK_INSIDE, bytes);
@@ -231,7 +236,8 @@ static void add_round(struct lockstep *lockstep, struct costs *costs, const stru
     lockstep->crosses_nodes |= share > 0;
 }
 
-static struct lockstep add_rounds(const struct model *model, struct costs *costs, uint32_t comm, const struct plan *plan)
+static struct lockstep add_rounds(const struct model *model, struct costs *costs, uint32_t comm,
+                                  const struct plan *plan)
 {
     struct group *group = &model->groups[comm];
     struct schedule schedule = schedule_of(costs->network.profile, plan->operation, group->size, plan->bytes);
@@ -242,7 +248,8 @@ static struct lockstep add_rounds(const struct model *model, struct costs *costs
     return lockstep;
 }
 
-struct lockstep plan_find_lockstep(struct tally *known, const struct model *model, struct costs *costs, uint32_t comm, const struct plan *plan)
+struct lockstep plan_find_lockstep(struct tally *known, const struct model *model, struct costs *costs,
+                                   uint32_t comm, const struct plan *plan)
 {
     if (known->offsets.count > MOST_LOCKSTEPS)
         tally_free(known);

@@ -1,4 +1,5 @@
-/* Collectives as wholes: their operation, size and members, and their time when all members start together. */
+/* Collectives as wholes: their operation, size and members, and their time when all members start together.
+ */
 #pragma once
 
 #include "estimator/network/cost.h"
@@ -8,7 +9,8 @@
 /* Fills in plans, groups and out_degrees. Every process calls it. */
 void plans_make(struct model *model);
 
-/* How many members of one node send to other nodes in a round; 0 if no message of the round leaves its node. */
+/* How many members of one node send to other nodes in a round; 0 if no message of the round leaves its node.
+ */
 int32_t group_share(const struct model *model, struct group *group, const struct phase *phase, int32_t round);
 
 /* The transfer time of a message when `share` like it leave the node at once. */
@@ -29,4 +31,5 @@ struct lockstep {
 };
 
 /* `known` caches the answers for these costs. */
-struct lockstep plan_find_lockstep(struct tally *known, const struct model *model, struct costs *costs, uint32_t comm, const struct plan *plan);
+struct lockstep plan_find_lockstep(struct tally *known, const struct model *model, struct costs *costs,
+                                   uint32_t comm, const struct plan *plan);

@@ -4,6 +4,7 @@
 
 #include "analyses/support/text.h"
 #include "analyses/support/tool.h"
+#include "analyses/timing.h"
 #include "estimator/timing/sharing.h"
 #include "estimator/timing/walk.h"
 
@@ -47,7 +48,8 @@ static struct replay *replay_new(struct model *model, const struct network *netw
     struct span *spans = column_zeros(&replay->spans, trace->lists[LIST_SPANS].size);
     EACH_RANK(rank, trace) {
         *walk_of(replay, rank) = (struct walk){
-            .lane = {.passage = &replay->passage, .rank = rank, .model = model_rank(model, rank)}, .spans = spans};
+            .lane = {.passage = &replay->passage, .rank = rank, .model = model_rank(model, rank)},
+            .spans = spans};
         spans += rank->span_count;
     }
     return replay;
@@ -70,16 +72,18 @@ static void replay_free(struct replay *replay)
 static bool report_deadlock(const struct trace *trace, struct replay_result result, GError **error)
 {
     bool is_own = trace->owners[result.rank] == process_self;
-    int64_t row = exchange_value(is_own ? trace_rank(trace, result.rank)->events[result.note].site : 0, REDUCE_SUM);
+    int64_t row =
+        exchange_value(is_own ? trace_rank(trace, result.rank)->events[result.note].site : 0, REDUCE_SUM);
     if (process_self != 0)
         return tool_fail(error, "the program would deadlock");
     const struct matched_site *site = &TRACE_ROWS(trace, SITE, site)[row];
-    return tool_fail(error,
-                     "the program would deadlock under these settings: rank %d never returns from %s at %s (row "
-                     "%" G_GINT64_FORMAT " of /events). It relies on sends being buffered; raise the eager limit (-e)",
-                     result.rank, text_printable(TRACE_ROWS(trace, FUNCTION, function)[site->function].name).text,
-                     text_place(site->symbol, site->file, site->line, site->module, site->address).text,
-                     trace_event_row(trace, result.rank, result.note));
+    return tool_fail(
+        error,
+        "the program would deadlock under these settings: rank %d never returns from %s at %s (row "
+        "%" G_GINT64_FORMAT " of /events). It relies on sends being buffered; raise the eager limit (-e)",
+        result.rank, text_printable(TRACE_ROWS(trace, FUNCTION, function)[site->function].name).text,
+        text_place(site->symbol, site->file, site->line, site->module, site->address).text,
+        trace_event_row(trace, result.rank, result.note));
 }
 
 static bool play(struct replay *replay, GError **error)
@@ -110,7 +114,8 @@ static bool find_sharing(struct replay *replay, GError **error)
         struct lane *lane = &walk_of(replay, rank)->lane;
         lane->starts = NULL;
         lane->send_transfers = stretched ? sharing_sends(&sharing->send_transfers, trace, rank) : NULL;
-        lane->receive_transfers = stretched ? sharing_receives(&sharing->receive_transfers, trace, rank) : NULL;
+        lane->receive_transfers =
+            stretched ? sharing_receives(&sharing->receive_transfers, trace, rank) : NULL;
     }
     return true;
 }
@@ -119,13 +124,7 @@ bool retime_run_time(struct model *model, const struct network *network, int64_t
 {
     struct replay *replay = replay_new(model, network);
     bool good = find_sharing(replay, error) && play(replay, error);
-    int64_t ends[] = {-INT64_MAX, -INT64_MAX};
-    COLUMN_EACH(const struct span, span, &replay->spans) {
-        ends[0] = MAX(ends[0], -span->start);
-        ends[1] = MAX(ends[1], span->end);
-    }
-    exchange_reduce(ends, 2, REDUCE_MOST);
-    *run_time = ends[1] < 0 ? 0 : ends[0] + ends[1];
+    *run_time = timing_run_time(model->trace, COLUMN_ROWS(&replay->spans, struct span));
     replay_free(replay);
     return good;
 }

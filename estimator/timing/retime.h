@@ -4,8 +4,8 @@
 #include "estimator/network/cost.h"
 #include "estimator/timing/model.h"
 
-/* Gives the time from the earliest start to the latest end of the ranks' wall time. Fails if the program
- * would deadlock. The trace does not change. */
+/* Gives the run time, as the matched file defines it. Fails if the program would deadlock. The trace does not
+ * change. */
 bool retime_run_time(struct model *model, const struct network *network, int64_t *run_time, GError **error);
 
 /* Replaces the times of the trace. The model is of no further use. */

@@ -43,13 +43,14 @@ static void offer_rank(struct context *context, struct router *router, struct co
     int64_t port = 0;
     COLUMN_EACH(const struct sort_item, item, &order) {
         const struct end *send = &rank->sends[item->index];
-        int64_t duration = costs_find(costs, LINK_BETWEEN, send->bytes)->transfer, start = MAX(port, item->key);
+        int64_t duration = costs_find(costs, LINK_BETWEEN, send->bytes)->transfer,
+                start = MAX(port, item->key);
         if (!duration)
             continue;
         double demand = MIN((double)send->bytes / (double)duration / costs->injection, 1);
-        *ROUTER_ADD(router, process, struct transfer) =
-            (struct transfer){start,      duration,   model->nodes[rank->rank], (int32_t)(demand * WHOLE_PORT),
-                              rank->rank, send->peer, (uint32_t)item->index,    send->partner};
+        *ROUTER_ADD(router, process, struct transfer) = (struct transfer){
+            start,      duration,   model->nodes[rank->rank], (int32_t)(demand * WHOLE_PORT),
+            rank->rank, send->peer, (uint32_t)item->index,    send->partner};
         port = start + duration;
     }
     column_free(&order);
@@ -76,7 +77,8 @@ static void share_node(struct transfer *transfers, size_t count, struct column *
     ends->size = 0;
     for (size_t i = 0; i < count; i++) {
         *COLUMN_ADD(ends, struct sort_item) = (struct sort_item){transfers[i].start, 2 * i};
-        *COLUMN_ADD(ends, struct sort_item) = (struct sort_item){transfers[i].start + transfers[i].duration, 2 * i + 1};
+        *COLUMN_ADD(ends, struct sort_item) =
+            (struct sort_item){transfers[i].start + transfers[i].duration, 2 * i + 1};
     }
     sort_items(ends);
     int64_t demand = 0, time = 0, excess = 0;
@@ -132,14 +134,16 @@ bool sharing_stretch(struct sharing *sharing, const struct model *model, struct 
     SORT_BY(&context.transfers, struct transfer, node);
     struct transfer *transfers = COLUMN_ROWS(&context.transfers, struct transfer);
     struct column ends = {0};
-    for (size_t first = 0, count = COLUMN_COUNT(&context.transfers, struct transfer), next = 0; first < count; first = next) {
+    for (size_t first = 0, count = COLUMN_COUNT(&context.transfers, struct transfer), next = 0; first < count;
+         first = next) {
         while (next < count && transfers[next].node == transfers[first].node)
             next++;
         share_node(transfers + first, next - first, &ends);
     }
     column_free(&ends);
     column_zeros(&sharing->send_transfers, COLUMN_COUNT(&lists[LIST_SENDS], struct end) * sizeof(int64_t));
-    column_zeros(&sharing->receive_transfers, COLUMN_COUNT(&lists[LIST_RECEIVES], struct end) * sizeof(int64_t));
+    column_zeros(&sharing->receive_transfers,
+                 COLUMN_COUNT(&lists[LIST_RECEIVES], struct end) * sizeof(int64_t));
     bool stretched = answer_transfers(&context);
     column_free(&context.transfers);
     return stretched;

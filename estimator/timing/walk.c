@@ -16,8 +16,9 @@ void walk_rewind(struct walk *walk)
     struct lane *lane = &walk->lane;
     lane->marks.size = lane->deferred.size = walk->open.size = 0;
     lane->advance = lane->elapsed = lane->clock = lane->epoch = lane->epoch_operations = 0;
-    *walk = (struct walk){*lane, walk->times, walk->spans, walk->open,
-                          COLUMN_ROWS(&lane->model->changes, struct change), .scale = 1};
+    *walk = (struct walk){
+        *lane,     walk->times, walk->spans, walk->open, COLUMN_ROWS(&lane->model->changes, struct change),
+        .scale = 1};
 }
 
 void walk_free(struct walk *walk)
@@ -59,16 +60,18 @@ static inline struct message describe(struct lane *lane, const struct end *end, 
 {
     struct passage *passage = lane->passage;
     int32_t rank = lane->rank->rank;
-    const struct cost *cost = costs_find(&passage->costs, model_link(passage->model, rank, end->peer), end->bytes);
+    const struct cost *cost =
+        costs_find(&passage->costs, model_link(passage->model, rank, end->peer), end->bytes);
     const int64_t *transfers = sends ? lane->send_transfers : lane->receive_transfers;
-    return (struct message){
-        .gate = sends ? replay_gate(GATE_MESSAGE, rank, index) : replay_gate(GATE_MESSAGE, end->peer, end->partner),
-        .receiver = sends ? end->peer : rank,
-        .rendezvous = !(end->flags & END_BUFFERED) && (cost->rendezvous || end->flags & END_SYNCHRONOUS),
-        .transfer = transfers ? MAX(transfers[index], cost->transfer) : cost->transfer,
-        .added_latency = end->peer == rank ? 0 : passage->costs.added_latency,
-        .cost = cost,
-        .start = sends && lane->starts ? &lane->starts[index] : NULL};
+    return (struct message){.gate = sends ? replay_gate(GATE_MESSAGE, rank, index)
+                                          : replay_gate(GATE_MESSAGE, end->peer, end->partner),
+                            .receiver = sends ? end->peer : rank,
+                            .rendezvous = !(end->flags & END_BUFFERED) &&
+                                          (cost->rendezvous || end->flags & END_SYNCHRONOUS),
+                            .transfer = transfers ? MAX(transfers[index], cost->transfer) : cost->transfer,
+                            .added_latency = end->peer == rank ? 0 : passage->costs.added_latency,
+                            .cost = cost,
+                            .start = sends && lane->starts ? &lane->starts[index] : NULL};
 }
 
 /* Returns whether the call has a cost of its own. An unmatched end never blocks. */
@@ -77,19 +80,22 @@ static bool start_operations(struct walk *walk, uint32_t event, uint8_t class)
     struct lane *lane = &walk->lane;
     const struct rank_trace *rank = lane->rank;
     bool has_cost = class == CALL_CLOSES_EPOCH && lane_close_epoch(lane);
-    for (; walk->receive < rank->receive_count && rank->receives[walk->receive].event == event; walk->receive++) {
+    for (; walk->receive < rank->receive_count && rank->receives[walk->receive].event == event;
+         walk->receive++) {
         struct message message = describe(lane, &rank->receives[walk->receive], walk->receive, false);
         if (end_is_matched(&rank->receives[walk->receive]))
             message_start_receive(lane, &message);
     }
-    for (; walk->send < rank->send_count && rank->sends[walk->send].event == event; walk->send++, has_cost = true) {
+    for (; walk->send < rank->send_count && rank->sends[walk->send].event == event;
+         walk->send++, has_cost = true) {
         struct message message = describe(lane, &rank->sends[walk->send], walk->send, true);
         if (end_is_matched(&rank->sends[walk->send]))
             message_start_send(lane, &message);
         else
             lane_advance(lane, message.cost->send);
     }
-    for (; walk->part < rank->part_count && rank->parts[walk->part].event == event; walk->part++, has_cost = true)
+    for (; walk->part < rank->part_count && rank->parts[walk->part].event == event;
+         walk->part++, has_cost = true)
         collective_start(lane, walk->part);
     for (; walk->volume < rank->volume_count && rank->volumes[walk->volume].event == event; walk->volume++)
         if (rank->volumes[walk->volume].kind == KIND_ONE_SIDED) {
@@ -164,9 +170,11 @@ static bool stops_time(struct walk *walk, uint32_t event)
     if (rank->events[event].thread == 0)
         return true;
     walk->next_main = MAX(walk->next_main, event);
-    while (walk->next_main < rank->event_count && (rank->events[walk->next_main].thread || !is_mpi(walk, walk->next_main)))
+    while (walk->next_main < rank->event_count &&
+           (rank->events[walk->next_main].thread || !is_mpi(walk, walk->next_main)))
         walk->next_main++;
-    return walk->next_main == rank->event_count || rank->events[walk->next_main].start >= rank->events[event].end;
+    return walk->next_main == rank->event_count ||
+           rank->events[walk->next_main].start >= rank->events[event].end;
 }
 
 static void push_open(struct walk *walk, struct open_event open)
@@ -237,7 +245,8 @@ void walk_fill(struct walk *walk, struct column *tape, size_t wanted)
     if (walk->ended)
         return;
     walk->lane.tape = tape;
-    for (size_t steps = 0; !walk->ended && steps < 4 * wanted && tape->size < wanted * sizeof(struct replay_op); steps++)
+    for (size_t steps = 0;
+         !walk->ended && steps < 4 * wanted && tape->size < wanted * sizeof(struct replay_op); steps++)
         take_step(walk);
     lane_add(&walk->lane, REPLAY_ADVANCE, 0, 0, 0);
 }
