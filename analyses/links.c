@@ -32,6 +32,8 @@ static void serve(void *trace, struct column *links)
                 send->bytes = link->bytes;
             link->flags = holds(rank, send, arrival->posted) ? END_HOLDS : 0;
             send->flags = (send->flags & ~END_HOLDS) | link->flags;
+        } else {
+            link->flags = end_is_matched(send) ? 0 : END_FILTERED;
         }
         link->arrival.posted = start;
     }
@@ -42,7 +44,7 @@ static void take_reply(void *trace, struct column *links)
     COLUMN_EACH(const struct link, link, links) {
         struct rank_trace *rank = trace_rank(trace, link->receiver);
         struct end *receive = &rank->receives[link->receive];
-        receive->flags = (receive->flags & ~END_HOLDS) | (link->flags & END_HOLDS);
+        receive->flags = (receive->flags & ~END_HOLDS) | link->flags;
         rank->departures[link->receive] = link->arrival.posted;
     }
 }

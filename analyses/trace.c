@@ -49,6 +49,7 @@ void trace_free(struct trace *trace)
     column_free(&trace->departures);
     column_free(&trace->waits);
     column_free(&trace->causes);
+    column_free(&trace->path);
     g_string_chunk_free(trace->strings);
     void *arrays[] = {trace->owners,          trace->nodes,          trace->endings,
                       trace->first_events,    trace->site_functions, trace->site_layers,

@@ -30,9 +30,10 @@ enum end_flag {
     END_CANCELLED = 1 << 4, /* takes no part in matching */
     END_PEEK = 1 << 5,      /* a probe: its partner has another receive */
     END_AMBIGUOUS = 1 << 6,
-    END_ARRIVED = 1 << 7,  /* a receive whose bytes are those that came */
-    END_FILTERED = 1 << 8, /* paired, but one of the two is not recorded */
-    END_HOLDS = 1 << 9,    /* on both ends: the send was not done before the receive was posted */
+    END_ARRIVED = 1 << 7, /* a receive whose bytes are those that came */
+    END_FILTERED =
+        1 << 8,         /* paired, but one of the two is not recorded; of a probe, its message is unmatched */
+    END_HOLDS = 1 << 9, /* on both ends: the send was not done before the receive was posted */
     END_AWAITED = 1 << 10, /* an unfinished call was waiting for it */
 };
 
@@ -150,6 +151,8 @@ struct rank_trace {
     int64_t *departures;      /* for each receive, likewise: the entry of its send */
     int64_t *waits;           /* for each event, after waits_find; else NULL */
     struct cause *causes;     /* likewise */
+    struct span *path;        /* its segments of the critical path */
+    uint32_t path_count;
 };
 
 /* How a rank's recording ends. */
@@ -174,7 +177,7 @@ struct trace {
     struct rank_trace *ranks;
     int32_t first_rank, rank_count;
     struct column lists[LIST_COUNT]; /* the rows of all its ranks, one rank after another */
-    struct column arrivals, departures, waits, causes;
+    struct column arrivals, departures, waits, causes, path;
 
     /* Rows for the matched file, which joins those of the processes in order. Process 0 has all the rows of
      * the tables that are not by rank. The large tables are not here: pmat/write.c makes them from the lists.

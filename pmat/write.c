@@ -119,6 +119,14 @@ static bool make_span(G_GNUC_UNUSED const struct trace *trace, const struct rank
     return true;
 }
 
+static bool make_segment(G_GNUC_UNUSED const struct trace *trace, const struct rank_trace *rank,
+                         uint32_t index, void *row)
+{
+    *(struct matched_critical_segment *)row =
+        (struct matched_critical_segment){rank->rank, rank->path[index].start, rank->path[index].end};
+    return true;
+}
+
 static bool make_neighbour(G_GNUC_UNUSED const struct trace *trace, const struct rank_trace *rank,
                            uint32_t index, void *row)
 {
@@ -177,6 +185,7 @@ static bool write_from_list(struct matched_writer *writer, const struct trace *t
     STREAM(IO, volume_count, files, make_io)
     STREAM(SPAN, span_count, ALL(SPANS, span), make_span)
     STREAM(NEIGHBOUR, neighbour_count, ALL(NEIGHBOURS, neighbour), make_neighbour)
+    STREAM(CRITICAL_SEGMENT, path_count, COLUMN_COUNT(&trace->path, struct span), make_segment)
     return streamed;
 }
 

@@ -35,7 +35,7 @@ static inline struct gate *gates_find(struct gates *gates, uint64_t key, struct 
     struct gate *gate = &COLUMN_ROWS(&gates->gates, struct gate)[gates->free_gate - 1];
     (*entry)->value = gates->free_gate;
     gates->free_gate = gate->waiters;
-    *gate = (struct gate){.time = INT64_MIN / 2, .needed = UINT32_MAX};
+    *gate = (struct gate){.time = INT64_MIN / 2, .needed = UINT32_MAX, .waits_left = UINT32_MAX};
     return gate;
 }
 

@@ -114,7 +114,8 @@ static inline bool try_gate(struct engine *engine, const struct letter *wait, in
 {
     struct map_entry *entry;
     struct gate *gate = gates_find(&engine->gates, wait->gate, &entry);
-    gate->waits_left = (gate->needed == UINT32_MAX ? wait->waits : gate->waits_left) - 1;
+    if (wait->waits)
+        gate->waits_left = (gate->waits_left == UINT32_MAX ? wait->waits : gate->waits_left) - 1;
     gate->needed = wait->posts;
     if (gate->posted < gate->needed) {
         gates_add_waiter(&engine->gates, gate, wait->rank, wait->ticket);

@@ -27,8 +27,9 @@ struct replay_op {
     uint32_t kind : 8;  /* a replay_kind */
     union {
         struct {
-            uint32_t posts,
-                waits; /* of a wait: how many of each the gate gets in all. It is then forgotten. */
+            /* Of a wait: how many of each the gate gets in all, after which it is forgotten. A wait with
+             * `waits` of 0 only looks, and is not counted. */
+            uint32_t posts, waits;
         };
         int64_t work;
     };
