@@ -1,5 +1,6 @@
 #include "analyses/analyses.h"
 
+#include "analyses/openmp.h"
 #include "analyses/questions.h"
 #include "analyses/support/resources.h"
 #include "analyses/timing.h"
@@ -9,6 +10,7 @@ void analyses_summarise(struct trace *trace)
     timing_measure(trace);
     statistics_count(trace);
     leftovers_list(trace);
+    openmp_analyse(trace);
     unfinished_explain(trace);
 }
 

@@ -19,6 +19,7 @@ static bool report(const char *path, void (*print)(const json_t *root, FILE *fil
     digest.root = json_pack("{so}", "file", digest_text(path));
     digest_add_run(&digest);
     digest_add_costs(&digest);
+    digest_add_threads(&digest);
     digest_add_loose_ends(&digest);
     if (!digest.failed)
         print(digest.root, file);

@@ -47,6 +47,9 @@ static void count_rank(struct counter *counter, const struct rank_trace *rank)
         add_size(counter, rank, part->event, volume_size(part->sent, part->received));
     for (const struct volume *volume = rank->volumes; volume < rank->volumes + rank->volume_count; volume++)
         add_size(counter, rank, volume->event, volume_size(volume->sent, volume->received));
+    for (const struct extra *extra = rank->extras; extra < rank->extras + rank->extra_count; extra++)
+        if (extra->signature.flags & RECORD_SIZED)
+            add_size(counter, rank, extra->event, extra->signature.bytes);
 }
 
 static void merge_total(struct tally *functions, uint32_t function, const struct trace_total *more)

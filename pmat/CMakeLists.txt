@@ -1,4 +1,4 @@
-set(sources align clocks decode dictionary load load_rank match naming pipeline recover repair skew threads write)
+set(sources align clocks decode dictionary load load_rank match naming pipeline recover repair skew threads transfers write)
 list(TRANSFORM sources APPEND .c)
 peat_library(pmat_core ${sources})
 target_link_libraries(pmat_core PUBLIC analyses)

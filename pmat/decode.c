@@ -225,6 +225,8 @@ static inline void take_meaning(struct decoder *decoder, struct thread *thread,
     struct request request = {0, LIST_EVENTS};
     switch (signature->kind) {
     case KIND_CALL:
+        if (G_UNLIKELY(signature->flags & RECORD_SIZED))
+            add_extra(decoder, thread, record);
         break;
     case KIND_SEND:
         request = add_send(decoder, thread, signature);
@@ -269,6 +271,8 @@ static inline void take_call(struct decoder *decoder, struct thread *thread,
         thread->event = TRACE_NONE;
     } else if (G_UNLIKELY(signature->flags & RECORD_CLOSES) && thread->open.size) {
         close_event(decoder, thread);
+        if (signature->flags & RECORD_UNFINISHED)
+            ROW(decoder, LIST_EVENTS, struct event, thread->event)->flags |= EVENT_UNFINISHED;
     } else {
         unsigned flags = (signature->kind == KIND_POLL_RUN ? EVENT_POLLS : 0) |
                          (signature->flags & RECORD_UNFINISHED ? EVENT_UNFINISHED : 0);

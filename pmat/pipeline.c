@@ -7,6 +7,7 @@
 #include "pmat/load.h"
 #include "pmat/match.h"
 #include "pmat/naming.h"
+#include "pmat/transfers.h"
 #include "pmat/write.h"
 
 /* Bytes for each record of a trace, as measured on halo exchanges and ping-pong. */
@@ -35,6 +36,7 @@ static struct trace *load_and_match(const struct run *run, const struct pipeline
         match_messages(trace);
         naming_hide_channels(trace, &hidden);
         align_and_link(trace, &clocks);
+        transfers_match(trace);
     }
     column_free(&hidden);
     dictionary_free(&dictionary);

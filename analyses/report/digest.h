@@ -52,6 +52,7 @@ json_t *digest_row(struct digest *digest, const struct matched_schema *schema, c
 /* The sections, which add their keys to the root. */
 void digest_add_run(struct digest *digest);
 void digest_add_costs(struct digest *digest);
+void digest_add_threads(struct digest *digest);
 void digest_add_loose_ends(struct digest *digest);
 
 void digest_print(const json_t *root, FILE *file);

@@ -34,3 +34,5 @@ void page_join(GString *list, const char *separator, const char *format, ...) G_
 /* The sections on what did not finish. */
 void page_put_unfinished(FILE *file, const json_t *root);
 void page_put_messages(FILE *file, const json_t *root);
+
+void page_put_threads(FILE *file, const json_t *root);

@@ -269,6 +269,7 @@ void digest_print(const json_t *root, FILE *file)
     if (page_length(root, "regions") == 0)
         put_layer(file, root, "Regions", LAYER_USER);
     put_layer(file, root, "OpenMP", LAYER_OPENMP);
+    page_put_threads(file, root);
     put_layer(file, root, "GPU", LAYER_GPU);
     put_layer(file, root, "Transport", LAYER_TRANSPORT);
     if (!page_flag(root, "statistics_only"))
