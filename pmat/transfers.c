@@ -43,6 +43,11 @@ static bool is_over(const struct rank_trace *rank, const struct part *part, int6
     return part->event == TRACE_NONE || (part->done != TRACE_NONE && rank->events[part->done].end < time);
 }
 
+static bool is_blocking(const struct rank_trace *rank, const struct part *part)
+{
+    return part->done == part->event || rank->events[part->event].flags & EVENT_UNFINISHED;
+}
+
 /* The first part that `call` starts and that has no operation yet, or TRACE_NONE. */
 static uint32_t part_of_call(const struct walk *walk, uint32_t call)
 {
@@ -58,7 +63,7 @@ static uint32_t oldest_unbound(struct walk *walk, uint32_t call, int64_t time)
     const struct rank_trace *rank = walk->rank;
     for (; walk->first_unbound < rank->part_count; walk->first_unbound++) {
         const struct part *part = &rank->parts[walk->first_unbound];
-        if (!walk->bound.data[walk->first_unbound] && part->done != part->event && !is_over(rank, part, time))
+        if (!walk->bound.data[walk->first_unbound] && !is_over(rank, part, time) && !is_blocking(rank, part))
             return part->event < call ? walk->first_unbound : TRACE_NONE;
     }
     return TRACE_NONE;
@@ -72,11 +77,17 @@ static const struct part *find_part(struct walk *walk, uint32_t operation, uint3
     uint32_t index = (uint32_t)map_get(&walk->operations, operation) - 1;
     if (index != TRACE_NONE && !is_over(rank, &rank->parts[index], time))
         return &rank->parts[index];
-    if (call == TRACE_NONE || ((index = part_of_call(walk, call)) == TRACE_NONE &&
-                               (index = oldest_unbound(walk, call, time)) == TRACE_NONE))
+    if (call == TRACE_NONE)
+        return NULL;
+    index = part_of_call(walk, call);
+    if (operation & OPERATION_SCHEDULED && (index == TRACE_NONE || is_blocking(rank, &rank->parts[index]))) {
+        uint32_t earlier = oldest_unbound(walk, call, time);
+        index = earlier == TRACE_NONE ? index : earlier;
+    }
+    if (index == TRACE_NONE)
         return NULL;
     const struct part *part = &rank->parts[index];
-    if (part->done != part->event && !(rank->events[part->event].flags & EVENT_UNFINISHED)) {
+    if (!is_blocking(rank, part)) {
         walk->bound.data[index] = true;
         map_entry_of(&walk->operations, operation)->value = index + 1;
     }

@@ -5,12 +5,14 @@
 #include "collect/format/hash.h"
 
 #define OPERATION_BITS 22
+#define OPERATION_SCHEDULED 1U /* its tag is of the range that MPI draws on for nonblocking collectives */
 
-/* `operation` is equal for all the transfers of one nonblocking collective. `route` is what else tells this
- * one from the others: its source and its destination. */
+/* `operation` is equal for all the transfers of one such collective, and may have that bit. `route` is what
+ * else tells this one from the others: its source and its destination. */
 static inline uint64_t envelope_of(uint64_t operation, uint64_t route)
 {
-    return hash_mix(operation, route) << OPERATION_BITS | hash_mix(0, operation) >> (64 - OPERATION_BITS);
+    return hash_mix(operation, route) << OPERATION_BITS |
+           hash_mix(0, operation) >> (65 - OPERATION_BITS) << 1 | (operation & OPERATION_SCHEDULED);
 }
 
 static inline uint32_t envelope_operation(uint64_t envelope)

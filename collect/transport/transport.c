@@ -1,8 +1,6 @@
 /* The transport and collectives layers, and the hook that patches/ adds to MPICH. */
 #include "collect/transport/transport.h"
 
-#include "collect/format/transfer.h"
-
 _Atomic bool mpich_is_patched;
 
 static const char *finish_transport(void)

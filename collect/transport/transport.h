@@ -3,10 +3,12 @@
 #pragma once
 
 #include "collect/core/interpose.h"
+#include "collect/format/transfer.h"
 
 #define LAYER tractor_layer_transport
 #define LAYER_KIND LAYER_TRANSPORT
 #define CALLER 0
+#define MPICH_FIRST_SCHEDULED 287 /* MPIR_FIRST_NBC_TAG */
 
 extern struct layer tractor_layer_transport, tractor_layer_collectives;
 
@@ -17,5 +19,6 @@ extern _Atomic bool mpich_is_patched;
  * differ from the user's in bits 1 to 3. */
 static inline uint64_t mpich_operation(uint32_t context, uint32_t tag)
 {
-    return (uint64_t)(context >> 4) << 32 | tag;
+    return ((uint64_t)(context >> 4) << 32 | tag) << 1 |
+           (tag >= MPICH_FIRST_SCHEDULED ? OPERATION_SCHEDULED : 0);
 }
