@@ -9,6 +9,14 @@ typedef uintptr_t word;
 /* The library's own function, wherever it was loaded, or else one that fails. The library stays loaded. */
 void *interpose_find(const char *library, const char *name);
 
+ALWAYS_INLINE void *interpose_real(void *_Atomic *found, const char *library, const char *name)
+{
+    void *real = *found;
+    if (unlikely(!real))
+        *found = real = interpose_find(library, name);
+    return real;
+}
+
 /* The collector if it records this call, in which case its `leave` must follow. */
 ALWAYS_INLINE const struct layer_host *interpose_enter(struct layer *layer, struct layer_function *function,
                                                        uintptr_t caller)
@@ -21,7 +29,7 @@ ALWAYS_INLINE const struct layer_host *interpose_enter(struct layer *layer, stru
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define REAL(name) __extension__({ \
     static void *_Atomic found; \
-    (__typeof__(name) *)(likely(found) ? found : (found = interpose_find(LIBRARY, #name))); })
+    (__typeof__(name) *)interpose_real(&found, LIBRARY, #name); })
 
 /* Records `call` as an event. `size`, or CALL_UNSIZED or CALL_IDLE, may depend on its `result`. */
 #define TIMED(name, call, size) __extension__({ \

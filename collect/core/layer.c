@@ -20,6 +20,8 @@ static THREAD_LOCAL struct {
     uint32_t polls_end, polls_block;
 } call;
 
+_Atomic bool transfers_are_recorded;
+
 static struct layer *adapters[OPTIONAL_COUNT];
 static bool (*call_is_poll)(const struct call *call);
 static struct trace_anchor first_anchor;
@@ -212,9 +214,10 @@ static void mark(enum record_kind kind, uint64_t envelope, int64_t bytes)
 {
     static struct layer_function function = {"transfer", LAYER_TRANSPORT, 0};
     struct thread *thread = free_thread();
-    if (!thread)
+    if (!thread || !transfers_are_recorded)
         return;
-    transfer_was_seen = true;
+    if (unlikely(!transfer_was_seen))
+        transfer_was_seen = true;
     struct trace_signature signature = sized_signature(find_site(thread, &function, 0), bytes);
     if (signature.site == TRACE_NONE || !settings[SET_WRITE_TRACE].number)
         return;

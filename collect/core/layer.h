@@ -48,6 +48,9 @@ struct layer {
     const struct layer_host *_Atomic host; /* null unless the layer is on */
 };
 
+/* False once no later message is recorded either. */
+extern _Atomic bool transfers_are_recorded;
+
 /* For the MPI adapter. `is_poll` tells a call that is itself folded when it finds nothing. */
 void layers_start(bool is_open_mpi, bool (*is_poll)(const struct call *call));
 void layers_open(int rank);

@@ -314,15 +314,14 @@ static uint32_t command_site(const struct enqueuer *enqueuer, const word *argume
 
 static word enqueue(struct enqueuer *enqueuer, word *a, uintptr_t caller)
 {
-    if (!enqueuer->real)
-        enqueuer->real = interpose_find(LIBRARY, enqueuer->function.name);
+    any_call *real = (any_call *)interpose_real(&enqueuer->real, LIBRARY, enqueuer->function.name);
     const struct layer_host *host = interpose_enter(&LAYER, &enqueuer->function, caller);
     cl_event event = NULL, *asked = (cl_event *)a[enqueuer->event];
     if (host)
         a[enqueuer->event] = (word)&event;
     uint64_t earliest = host ? host->now() : 0;
-    word result = ((any_call *)enqueuer->real)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
-                                               a[10], a[11], a[12], a[13]);
+    word result =
+        real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
     if (!host)
         return result;
     uint64_t latest = host->now();

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "collect/core/counters.h"
+#include "collect/core/layer.h"
 #include "collect/core/regions.h"
 #include "collect/core/settings.h"
 #include "collect/core/stacks.h"
@@ -100,6 +101,7 @@ static void set_phase(enum phase next)
     phase = next;
     filter_modes = modes[next];
     regions_are_recorded = next == PHASE_RECORDING;
+    transfers_are_recorded = next == PHASE_RECORDING || next == PHASE_GATED;
 }
 
 void filter_start(void)

@@ -49,7 +49,7 @@ def verdict(met):
 
 
 def main():
-    peer = [["eztrace", "-t", "ompt"]] if shutil.which("eztrace") else []
+    peer = [["eztrace", "-t", "mpich ompt"]] if shutil.which("eztrace") else []
     print(f"ns added to an event; targets: at most {TARGET_NS}, and at most {TARGET_RATIO} of EZTrace")
     events, (cost,) = compare("transport", "messages", 1, tractor(), [])
     print(f"transport (UCX)          {events:4.1f} events a round  PEAT {cost:5.1f} {verdict(cost <= TARGET_NS)}")

@@ -47,7 +47,8 @@ class Gpu(harness.Case):
             self.assertEqual(statistics(tables, rank, "bytes")["copy to host"], STEPS * FIELD)
             self.assertCountEqual([[(event["name"], event["bytes"]) for event in lane]
                                    for lane in lanes(tables, all_events, rank).values()],
-                                  [[("relax", None)] * STEPS, [("copy to device", FIELD), ("copy to host", FIELD)] * STEPS])
+                                  [[("relax", None)] * STEPS,
+                                   [("copy to device", FIELD), ("copy to host", FIELD)] * STEPS])
             self.assert_between(*(named(all_events, rank, name)
                                   for name in ("relax", "clEnqueueNDRangeKernel", "clFinish")))
             reads, calls = named(all_events, rank, "copy to host"), named(all_events, rank, "clEnqueueReadBuffer")

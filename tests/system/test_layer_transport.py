@@ -7,6 +7,8 @@ import os
 import unittest
 from pathlib import Path
 
+import h5py
+
 import harness
 from harness import rows
 from layer_support import events, layer, needs, statistics
@@ -86,6 +88,15 @@ class UnmodifiedMpi(Transfers):
                    flags=["--layers", "collectives,transport", "--exclude-events", "MPI_Allreduce"])
         tables = self.matched()
         self.assertEqual(sorted(zip(tables["transfers"]["sender"], tables["transfers"]["receiver"])), BINOMIAL)
+
+    @has_flavour("mpich")
+    def test_calls_limit_ends_the_transfers(self):
+        self.trace("layer_traffic", *["allreduce"] * 500, flags=["--layers", "collectives", "--calls-limit", "10"],
+                   env=ALGORITHMS)
+        tables = self.matched()
+        self.assertEqual(len(tables["transfers"]["bytes"]), len(tables["collectives"]["rank"]))
+        with h5py.File(self.folder / "tractor_t.0.h5") as file:
+            self.assertLess(len(file["records"]), 100)
 
     @has_flavour("openmpi")
     def test_open_mpi_on_ucx(self):
