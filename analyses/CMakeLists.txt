@@ -2,7 +2,7 @@ include(base.cmake)
 
 # A program links `analyses`, and after it `exchange_serial` or `exchange_mpi`, which bring the format.
 set(sources analyses blame critical_path deadlock delays efficiency findings ideal instances leftovers links openmp
-    matrix rankings statistics steps stretches timing trace unfinished waits waits_collectives wording
+    matrix overview overview_write rankings statistics steps stretches timing trace unfinished waits waits_collectives wording
     parallel/exchange parallel/replay parallel/router support/column support/resources support/sort)
 list(TRANSFORM sources APPEND .c)
 peat_library(analyses ${sources})

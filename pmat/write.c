@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 
+#include "analyses/overview_write.h"
 #include "analyses/support/resources.h"
 #include "analyses/support/tool.h"
 
@@ -219,6 +220,7 @@ static bool write_file(struct trace *trace, const char *temporary, const char *p
         if ((explained || !explains) && !write_from_list(writer, trace, table))
             matched_write(writer, table, rows->data, rows->size / matched_schemas[table].row_size);
     }
+    overview_write(trace, writer, explained);
     struct format_error cause;
     return matched_writer_close(writer, &cause) || tool_fail_format(error, &cause);
 }

@@ -1,0 +1,252 @@
+#include "viewer-gtk/draw/band.h"
+
+#include <math.h>
+
+#include "viewer-gtk/draw/band_plots.h"
+
+#define FOLD_PIXELS 3.0     /* a narrower call or bin is folded */
+#define PIXELS_PER_SLIVER 4 /* a lane with more narrow calls than that is crowded */
+#define SCENE_ARROWS 200
+#define MOST_LINKED_COLLECTIVES 40
+#define STRIP_TRACKS 8
+
+/* NULL unless it is shown and in sight. */
+static struct scene_lane *lane_of(const struct filler *filler, int32_t thread, int32_t function, int depth)
+{
+    if (!scope_shows(&filler->scope, function))
+        return NULL;
+    int lane = loaded_lane(filler->scope.loaded, filler->track, thread, function, depth);
+    return lane >= 0 && filler->band->lanes[lane].in_sight ? &filler->band->lanes[lane] : NULL;
+}
+
+static struct fold *fold_of(const struct filler *filler, int32_t thread, int32_t function, int depth)
+{
+    if (!filler->band) {
+        bool counts = thread == 0 && depth == 0 && filler->scope.loaded->store->functions[function].layer == OVERVIEW_MPI;
+        return counts && scope_shows(&filler->scope, function) ? filler->strip : NULL;
+    }
+    struct scene_lane *lane = lane_of(filler, thread, function, depth);
+    if (lane)
+        lane->crowded = true;
+    return lane ? &lane->fold : NULL;
+}
+
+static int64_t shown_wait(const struct filler *filler, int64_t wait, int64_t time)
+{
+    return view_shows(&filler->scene->view, TOGGLE_WAITS) && wait > 0 ? MIN(wait, time) : 0;
+}
+
+static struct box box_of(const struct filler *filler, const struct matched_view_call *call)
+{
+    double most = filler->scene->layout.lanes.width + 4;
+    double left = column_of(filler, call->start), right = column_of(filler, call->start + call->duration);
+    double waited = column_of(filler, call->start + shown_wait(filler, call->wait, call->duration));
+    left = round(CLAMP(left, -4, most));
+    return (struct box){call->function, (float)left, (float)round(CLAMP(waited, left, most)), (float)round(CLAMP(right, left + 1, most + 1))};
+}
+
+/* A long call is seen in each bin that it crosses, and calls are first seen in the order of their rows. */
+static bool add_wide_call(struct filler *filler, struct scene_lane *lane, const struct matched_view_call *call)
+{
+    if ((double)call->duration * filler->scale < FOLD_PIXELS)
+        return false;
+    if (call->event > filler->last_boxed && call->start + call->duration > filler->scope.from && lane->boxes->len < 2U * lane->fold.width) {
+        struct box box = box_of(filler, call);
+        g_array_append_val(lane->boxes, box);
+    }
+    filler->last_boxed = MAX(filler->last_boxed, call->event);
+    return true;
+}
+
+static void fold_call(struct filler *filler, struct fold *fold, const struct bin *leaf, const struct matched_view_call *call)
+{
+    struct matched_view_share share = overview_clip(call, leaf->row.start, leaf->row.end);
+    int64_t start = MAX(call->start, leaf->row.start);
+    double waited = column_of(filler, start + shown_wait(filler, share.wait, share.time));
+    int paint = filler->scene->paints[call->function + 1];
+    if (share.wait)
+        fold_add(fold, paint, true, column_of(filler, start), waited, filler->weight);
+    fold_add(fold, paint, false, waited, column_of(filler, start + share.time), filler->weight);
+}
+
+static void add_call(struct visitor *visitor, const struct bin *leaf, const struct matched_view_call *call, bool starts_here G_GNUC_UNUSED)
+{
+    struct filler *filler = (struct filler *)visitor;
+    struct scene_lane *lane = lane_of(filler, call->thread, call->function, call->depth);
+    if (!lane || add_wide_call(filler, lane, call))
+        return;
+    fold_call(filler, &lane->fold, leaf, call);
+    lane->crowded = lane->crowded || (int)lane->slivers->len > lane->fold.width / PIXELS_PER_SLIVER;
+    if (!lane->crowded) {
+        struct box box = box_of(filler, call);
+        g_array_append_val(lane->slivers, box);
+    }
+}
+
+static void add_strip_call(struct visitor *visitor, const struct bin *leaf, const struct matched_view_call *call, bool starts_here G_GNUC_UNUSED)
+{
+    struct filler *filler = (struct filler *)visitor;
+    struct fold *fold = fold_of(filler, call->thread, call->function, call->depth);
+    if (fold)
+        fold_call(filler, fold, leaf, call);
+}
+
+static void add_open_calls(struct filler *filler, struct walker *walker, const struct bin *bin)
+{
+    for (int32_t i = 0; i < bin->row.open_count; i++) {
+        const struct matched_view_call *call = cursor_row(&walker->open_calls, bin->row.first_open + i);
+        struct scene_lane *lane = lane_of(filler, call->thread, call->function, call->depth);
+        if (lane)
+            add_wide_call(filler, lane, call);
+    }
+}
+
+static void fold_bin(struct filler *filler, struct walker *walker, const struct bin *bin)
+{
+    double left = column_of(filler, bin->row.start), right = column_of(filler, bin->row.end);
+    double weight = filler->weight / (double)MAX(bin->row.end - bin->row.start, 1);
+    for (int32_t i = 0; i < bin->row.share_count; i++) {
+        const struct matched_view_share *share = cursor_row(&walker->shares, bin->row.first_share + i);
+        struct fold *fold = fold_of(filler, share->thread, share->function, share->depth);
+        if (!fold)
+            continue;
+        int64_t wait = shown_wait(filler, share->wait, share->time);
+        int paint = filler->scene->paints[share->function + 1];
+        fold_add(fold, paint, false, left, right, (double)(share->time - wait) * weight);
+        if (wait)
+            fold_add(fold, paint, true, left, right, (double)wait * weight);
+    }
+}
+
+static bool summarise(struct visitor *visitor, struct walker *walker, const struct bin *bin)
+{
+    struct filler *filler = (struct filler *)visitor;
+    double pixels = (double)(bin->row.end - bin->row.start) * filler->scale;
+    bool narrow = pixels <= (bin->level ? filler->bin_pixels : filler->leaf_pixels);
+    if (narrow)
+        fold_bin(filler, walker, bin);
+    if (!filler->band)
+        return narrow;
+    if (narrow)
+        add_open_calls(filler, walker, bin);
+    filler->band->coarse = filler->band->coarse || (narrow && pixels > FOLD_PIXELS);
+    if (filler->scene->layout.counters && narrow)
+        plot_bin_counters(filler, bin);
+    else if (filler->scene->layout.counters && bin->level == 0)
+        plot_leaf_counters(filler, walker, bin);
+    return narrow;
+}
+
+/* A leaf is read only if it is wider than the width over the leaves in the budget, which bounds their number.
+ * Where all the events in sight fit the budget, none need be left unread. */
+static void set_detail(struct filler *filler, struct walker *walker, double width, int64_t budget)
+{
+    bool fits = walker_event_at(walker, filler->scope.to) - walker_event_at(walker, filler->scope.from) <= budget;
+    filler->leaf_pixels = fits ? FOLD_PIXELS : MAX(FOLD_PIXELS, width * OVERVIEW_LEAF / (double)budget);
+    filler->bin_pixels = MAX(FOLD_PIXELS, filler->leaf_pixels / 2);
+}
+
+static void open_lanes(const struct scene *scene, struct band *band, const struct track *track)
+{
+    const struct layout *layout = &scene->layout;
+    band->lane_count = track->lane_count + layout->counters;
+    band->lanes = g_new0(struct scene_lane, band->lane_count);
+    struct area area = layout_lane(layout, &scene->view, band->track, 0);
+    for (int i = 0; i < band->lane_count; area = layout_next_lane(layout, track, i++, area))
+        band->lanes[i] = (struct scene_lane){.area = area, .in_sight = area.y + area.height > layout->lanes.y && area.y < layout->legend.y,
+            .fold = {.width = (int)area.width}, .boxes = g_array_new(false, false, sizeof(struct box)), .slivers = g_array_new(false, false, sizeof(struct box)),
+            .rates = i < track->lane_count ? NULL : g_new0(float, (size_t)area.width)};
+}
+
+static void close_lane(const struct scene *scene, struct scene_lane *lane)
+{
+    if (lane->crowded && lane->fold.used)
+        lane->folded = fold_finish(&lane->fold, palette_theme(scene->view.dark), lane->area);
+    else
+        g_array_append_vals(lane->boxes, lane->slivers->data, lane->slivers->len);
+    fold_clear(&lane->fold);
+    g_clear_pointer(&lane->slivers, g_array_unref);
+    for (int column = 0; lane->rates && column < lane->fold.width; column++)
+        lane->peak = lane->rates[column] > lane->peak ? lane->rates[column] : lane->peak;
+}
+
+static void add_members(const struct filler *filler, struct walker *walker)
+{
+    const struct scene *scene = filler->scene;
+    struct store *store = filler->scope.loaded->store;
+    const struct matched_rank *rank = filler->track->row;
+    uint32_t column = MATCHED_COLUMN(COLLECTIVE, collective, event);
+    struct rows all = {rank->first_collective, rank->first_collective + rank->collective_count};
+    int64_t first = store_search(store, MATCHED_COLLECTIVE, column, NULL, all, walker_event_at(walker, filler->scope.from));
+    int64_t last = store_search(store, MATCHED_COLLECTIVE, column, NULL, all, walker_event_at(walker, filler->scope.to));
+    if (last - first > MIN(MOST_LINKED_COLLECTIVES, SCENE_ARROWS / scene->band_count))
+        return;
+    g_auto(Cursor) parts = cursor_new(store, MATCHED_COLLECTIVE, column | MATCHED_COLUMN(COLLECTIVE, collective, instance), NULL);
+    for (int64_t row = MAX(all.first, first - 1); row < MIN(all.last, last + 1); row++) {
+        const struct matched_collective *part = cursor_row(&parts, row);
+        if (part->event < 0)
+            continue;
+        const struct matched_event *event = cursor_row(&walker->events, part->event);
+        struct area lane = filler->band->lanes[track_mpi_lane(filler->track, event->thread)].area;
+        struct member member = {part->instance, layout_x(&scene->layout, &scene->view, event->start), lane.y + lane.height / 2};
+        if (scope_shows(&filler->scope, event->function))
+            g_array_append_val(filler->band->members, member);
+    }
+}
+
+void band_fill(const struct scene *scene, struct band *band)
+{
+    const struct loaded *loaded = scene->view.loaded;
+    const struct track *track = &loaded->tracks[band->track];
+    struct scope scope = view_scope(&scene->view);
+    struct filler filler = {.visitor = {scope.from, scope.to, summarise, add_call}, .scene = scene, .scope = scope, .track = track, .band = band,
+        .scale = scene->layout.pixels_per_nanosecond, .weight = 1, .last_boxed = -1};
+    g_auto(Walker) walker = walker_new(loaded, track);
+    open_lanes(scene, band, track);
+    set_detail(&filler, &walker, scene->layout.lanes.width, scene->event_budget);
+    walker_walk(&walker, &filler.visitor);
+    for (int i = 0; i < band->lane_count; i++)
+        close_lane(scene, &band->lanes[i]);
+    band->links = g_array_new(false, false, sizeof(struct link));
+    band->members = g_array_new(false, false, sizeof(struct member));
+    int quota = CLAMP(SCENE_ARROWS / scene->band_count, 2, MAX((int)scene->layout.lanes.width / 16, 2));
+    if (view_shows(&scene->view, TOGGLE_MESSAGES) || view_shows(&scene->view, TOGGLE_TRANSFERS))
+        band->thinned = links_sample(&walker, &scope, scene->layout.drawn, quota, band->links);
+    if (scope_shows_link(&scope, LINK_COLLECTIVE))
+        add_members(&filler, &walker);
+    if (view_shows(&scene->view, TOGGLE_CRITICAL_PATH))
+        plot_critical_path(&filler);
+}
+
+void band_clear(struct band *band)
+{
+    for (int i = 0; i < band->lane_count; i++) {
+        g_clear_pointer(&band->lanes[i].folded, cairo_surface_destroy);
+        g_array_unref(band->lanes[i].boxes);
+        g_free(band->lanes[i].rates);
+    }
+    g_free(band->lanes);
+    g_free(band->critical);
+    g_array_unref(band->links);
+    g_array_unref(band->members);
+}
+
+cairo_surface_t *band_overview_strip(const struct scene *scene)
+{
+    struct loaded *loaded = scene->view.loaded;
+    struct area area = scene->layout.strip;
+    struct fold fold = {.width = (int)area.width};
+    int count = MIN(loaded->track_count, STRIP_TRACKS);
+    struct scope scope = view_scope(&scene->view);
+    scope.from = loaded->begin;
+    scope.to = loaded->end;
+    for (int i = 0; i < count; i++) {
+        struct filler filler = {.visitor = {scope.from, scope.to, summarise, add_strip_call}, .scene = scene, .scope = scope, .strip = &fold,
+            .scale = area.width / (double)(scope.to - scope.from), .weight = 1.0 / count};
+        g_auto(Walker) walker = walker_new(loaded, &loaded->tracks[(int64_t)i * loaded->track_count / count]);
+        set_detail(&filler, &walker, area.width, 16384);
+        filler.bin_pixels = FOLD_PIXELS;
+        walker_walk(&walker, &filler.visitor);
+    }
+    return fold_finish(&fold, palette_theme(scene->view.dark), area);
+}

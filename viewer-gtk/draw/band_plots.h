@@ -1,0 +1,25 @@
+/* The parts of a band that are plotted by column: the counters, and the critical path. */
+#pragma once
+
+#include "viewer-gtk/draw/scene.h"
+
+/* The state of the walk that fills a band. */
+struct filler {
+    struct visitor visitor;
+    const struct scene *scene;
+    struct scope scope;
+    const struct track *track;
+    struct band *band; /* NULL for the overview strip, which has one fold for all */
+    struct fold *strip;
+    double scale, weight, bin_pixels, leaf_pixels;
+    int64_t last_boxed;
+};
+
+static inline double column_of(const struct filler *filler, int64_t time)
+{
+    return (double)(time - filler->scope.from) * filler->scale;
+}
+
+void plot_bin_counters(struct filler *filler, const struct bin *bin);
+void plot_leaf_counters(struct filler *filler, struct walker *walker, const struct bin *leaf);
+void plot_critical_path(const struct filler *filler);

@@ -1,0 +1,18 @@
+/* What is too narrow to draw one by one. Each column of pixels gathers the share of its time that each paint
+ * has, and is drawn as a stack of those shares. */
+#pragma once
+
+#include "viewer-gtk/draw/pen.h"
+
+struct fold {
+    int width;
+    bool used;
+    float *shares[PAINT_COUNT][2]; /* by column, or NULL: of working, and of waiting */
+};
+
+/* Columns from `left` to `right`, which need not be whole or within the width, are `density` full. */
+void fold_add(struct fold *fold, int paint, bool waiting, double left, double right, double density);
+
+/* Frees the shares. The image is made for `area`, so that its hatching lines up with pen_hatch. */
+cairo_surface_t *fold_finish(struct fold *fold, const struct theme *theme, struct area area);
+void fold_clear(struct fold *fold);
