@@ -14,11 +14,23 @@ static void scan_all(struct sheet *sheet, enum matched_table table, row_visitor 
     }
 }
 
-#define OPERATION_SHEET_COLUMNS(rank, peer) {"Function", CELL_TEXT}, {"Line", CELL_TEXT}, {rank, CELL_NUMBER}, {peer, CELL_NUMBER}, {"Start", CELL_TIME}, {"Time", CELL_DURATION}, {"Bytes", CELL_SIZE}
-#define BANDWIDTH_SHEET_COLUMNS {"Bandwidth", CELL_BANDWIDTH}, {"Slowdown", CELL_RATIO}
+#define OPERATION_SHEET_COLUMNS(rank, peer) \
+    {"Function", CELL_TEXT}, {"Line", CELL_TEXT}, {rank, CELL_NUMBER}, {peer, CELL_NUMBER}, \
+        {"Start", CELL_TIME}, {"Time", CELL_DURATION}, \
+    { \
+        "Bytes", CELL_SIZE \
+    }
+#define BANDWIDTH_SHEET_COLUMNS \
+    {"Bandwidth", CELL_BANDWIDTH}, \
+    { \
+        "Slowdown", CELL_RATIO \
+    }
 
-static const struct sheet_column slow_message_columns[] = {OPERATION_SHEET_COLUMNS("Sender", "Receiver"), BANDWIDTH_SHEET_COLUMNS, {0}},
-    slow_collective_columns[] = {OPERATION_SHEET_COLUMNS("Last rank", "First rank"), BANDWIDTH_SHEET_COLUMNS, {0}},
+static const struct sheet_column
+    slow_message_columns[] = {OPERATION_SHEET_COLUMNS("Sender", "Receiver"), BANDWIDTH_SHEET_COLUMNS, {0}},
+    slow_collective_columns[] = {OPERATION_SHEET_COLUMNS("Last rank", "First rank"),
+                                 BANDWIDTH_SHEET_COLUMNS,
+                                 {0}},
     uneven_message_columns[] = {OPERATION_SHEET_COLUMNS("Sender", "Receiver"), {0}},
     uneven_collective_columns[] = {OPERATION_SHEET_COLUMNS("Last rank", "First rank"), {0}};
 
@@ -32,22 +44,35 @@ static void add_operation(void *context, const void *row, int64_t index G_GNUC_U
     struct matched_event event = {.function = -1, .site = -1};
     if (operation->event >= 0)
         store_get(sheet->store, MATCHED_EVENT, operation->event, &event);
-    struct target target = {operation->event, operation->peer_event, -1, operation->rank, operation->peer, operation->start, operation->start + operation->time, -1};
-    SHEET_ADD(sheet, target, WORDS(sheet->store->functions[event.function].name), WORDS(store_place(sheet->store, event.site)), NUMBER(operation->rank), NUMBER(operation->peer),
-              NUMBER(operation->start), NUMBER(operation->time), NUMBER(operation->bytes), NUMBER(operation->bandwidth), NUMBER(operation->slowdown));
+    struct target target = {operation->event,
+                            operation->peer_event,
+                            -1,
+                            operation->rank,
+                            operation->peer,
+                            operation->start,
+                            operation->start + operation->time,
+                            -1};
+    SHEET_ADD(sheet, target, WORDS(sheet->store->functions[event.function].name),
+              WORDS(store_place(sheet->store, event.site)), NUMBER(operation->rank), NUMBER(operation->peer),
+              NUMBER(operation->start), NUMBER(operation->time), NUMBER(operation->bytes),
+              NUMBER(operation->bandwidth), NUMBER(operation->slowdown));
 }
 
-static void fill_least_bandwidth(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED, GCancellable *cancel)
+static void fill_least_bandwidth(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED,
+                                 GCancellable *cancel)
 {
     scan_all(sheet, MATCHED_LEAST_BANDWIDTH, add_operation, cancel);
 }
 
-static void fill_most_imbalance(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED, GCancellable *cancel)
+static void fill_most_imbalance(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED,
+                                GCancellable *cancel)
 {
     scan_all(sheet, MATCHED_MOST_IMBALANCE, add_operation, cancel);
 }
 
-static const struct sheet_column wait_columns[] = {{"State", CELL_TEXT}, {"Function", CELL_TEXT}, {"Line", CELL_TEXT}, {"Rank", CELL_NUMBER}, {"Culprit", CELL_NUMBER}, {"Calls", CELL_COUNT}, {"Time", CELL_DURATION}, {0}};
+static const struct sheet_column wait_columns[] = {
+    {"State", CELL_TEXT},     {"Function", CELL_TEXT}, {"Line", CELL_TEXT},     {"Rank", CELL_NUMBER},
+    {"Culprit", CELL_NUMBER}, {"Calls", CELL_COUNT},   {"Time", CELL_DURATION}, {0}};
 
 static void add_wait(void *context, const void *row, int64_t index)
 {
@@ -56,8 +81,10 @@ static void add_wait(void *context, const void *row, int64_t index)
     const struct matched_wait *wait = row;
     struct target target = NO_TARGET;
     target.wait = index;
-    SHEET_ADD(sheet, target, WORDS(store_text(store, wait->state)), WORDS(store->functions[store_site(store, wait->site).function].name), WORDS(store_place(store, wait->site)),
-              NUMBER(wait->rank), NUMBER(wait->culprit), NUMBER(wait->count), NUMBER(wait->time));
+    SHEET_ADD(sheet, target, WORDS(store_text(store, wait->state)),
+              WORDS(store->functions[store_site(store, wait->site).function].name),
+              WORDS(store_place(store, wait->site)), NUMBER(wait->rank), NUMBER(wait->culprit),
+              NUMBER(wait->count), NUMBER(wait->time));
 }
 
 static void fill_waits(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED, GCancellable *cancel)
@@ -65,7 +92,8 @@ static void fill_waits(struct sheet *sheet, const struct scope *scope G_GNUC_UNU
     scan_all(sheet, MATCHED_WAIT, add_wait, cancel);
 }
 
-static const struct sheet_column segment_columns[] = {{"Rank", CELL_NUMBER}, {"Start", CELL_TIME}, {"Duration", CELL_DURATION}, {"Share", CELL_SHARE}, {0}};
+static const struct sheet_column segment_columns[] = {
+    {"Rank", CELL_NUMBER}, {"Start", CELL_TIME}, {"Duration", CELL_DURATION}, {"Share", CELL_SHARE}, {0}};
 
 static void add_segment(void *context, const void *row, int64_t index G_GNUC_UNUSED)
 {
@@ -73,21 +101,26 @@ static void add_segment(void *context, const void *row, int64_t index G_GNUC_UNU
     const struct matched_critical_segment *segment = row;
     double time = (double)(segment->end - segment->start);
     struct target target = {-1, -1, -1, segment->rank, -1, segment->start, segment->end, -1};
-    SHEET_ADD(sheet, target, NUMBER(segment->rank), NUMBER(segment->start), NUMBER(time), NUMBER(time / (double)MAX(sheet->store->summary->run_time, 1)));
+    SHEET_ADD(sheet, target, NUMBER(segment->rank), NUMBER(segment->start), NUMBER(time),
+              NUMBER(time / (double)MAX(sheet->store->summary->run_time, 1)));
 }
 
-static void fill_critical_path(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED, GCancellable *cancel)
+static void fill_critical_path(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED,
+                               GCancellable *cancel)
 {
     scan_all(sheet, MATCHED_CRITICAL_SEGMENT, add_segment, cancel);
 }
 
-static const struct sheet_column finding_columns[] = {{"Time", CELL_DURATION}, {"Share", CELL_SHARE}, {"Ranks", CELL_TEXT}, {"Finding", CELL_TEXT}, {0}};
+static const struct sheet_column finding_columns[] = {
+    {"Time", CELL_DURATION}, {"Share", CELL_SHARE}, {"Ranks", CELL_TEXT}, {"Finding", CELL_TEXT}, {0}};
 
 static void add_finding(void *context, const void *row, int64_t index G_GNUC_UNUSED)
 {
     struct sheet *sheet = context;
     const struct matched_finding *finding = row;
-    SHEET_ADD(sheet, target_of_events(finding->event, -1), NUMBER(finding->time), NUMBER(finding->share), WORDS(store_text(sheet->store, finding->ranks)), WORDS(store_text(sheet->store, finding->text)));
+    SHEET_ADD(sheet, target_of_events(finding->event, -1), NUMBER(finding->time), NUMBER(finding->share),
+              WORDS(store_text(sheet->store, finding->ranks)),
+              WORDS(store_text(sheet->store, finding->text)));
 }
 
 static void fill_findings(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED, GCancellable *cancel)
@@ -98,7 +131,8 @@ static void fill_findings(struct sheet *sheet, const struct scope *scope G_GNUC_
 static void add_pair(void *sheet, const void *row, int64_t index G_GNUC_UNUSED)
 {
     const struct matched_matrix *pair = row;
-    SHEET_ADD(sheet, NO_TARGET, NUMBER(pair->sender), NUMBER(pair->receiver), NUMBER(pair->count), NUMBER(pair->bytes), NUMBER(pair->time));
+    SHEET_ADD(sheet, NO_TARGET, NUMBER(pair->sender), NUMBER(pair->receiver), NUMBER(pair->count),
+              NUMBER(pair->bytes), NUMBER(pair->time));
 }
 
 static void fill_matrix(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED, GCancellable *cancel)
@@ -107,10 +141,14 @@ static void fill_matrix(struct sheet *sheet, const struct scope *scope G_GNUC_UN
 }
 
 const struct sheet_kind analysis_kinds[] = {
-    {"p2p-least-bw", "Point to point: least bandwidth", slow_message_columns, fill_least_bandwidth, 8, false, CHART_NONE},
-    {"p2p-most-imbalance", "Point to point: most imbalance", uneven_message_columns, fill_most_imbalance, 5, false, CHART_NONE},
-    {"collective-least-bw", "Collectives: least bandwidth", slow_collective_columns, fill_least_bandwidth, 8, false, CHART_NONE},
-    {"collective-most-imbalance", "Collectives: most imbalance", uneven_collective_columns, fill_most_imbalance, 5, false, CHART_NONE},
+    {"p2p-least-bw", "Point to point: least bandwidth", slow_message_columns, fill_least_bandwidth, 8, false,
+     CHART_NONE},
+    {"p2p-most-imbalance", "Point to point: most imbalance", uneven_message_columns, fill_most_imbalance, 5,
+     false, CHART_NONE},
+    {"collective-least-bw", "Collectives: least bandwidth", slow_collective_columns, fill_least_bandwidth, 8,
+     false, CHART_NONE},
+    {"collective-most-imbalance", "Collectives: most imbalance", uneven_collective_columns,
+     fill_most_imbalance, 5, false, CHART_NONE},
     {"waits", "Wait states", wait_columns, fill_waits, 6, false, CHART_NONE},
     {"critical-path", "Critical path", segment_columns, fill_critical_path, 2, false, CHART_NONE},
     {"findings", "Findings", finding_columns, fill_findings, 0, false, CHART_NONE},

@@ -4,7 +4,8 @@
 
 #include "analyses/support/tool.h"
 
-const char *const link_type_names[LINK_TYPES] = {"standard", "buffered", "synchronous", "collective", "transfer"};
+const char *const link_type_names[LINK_TYPES] = {"standard", "buffered", "synchronous", "collective",
+                                                 "transfer"};
 
 bool choice_flags_name_ranks(const struct choice_flags *flags)
 {
@@ -17,7 +18,8 @@ static GByteArray *new_marks(size_t count)
 }
 
 /* Marks the rows whose name fits one of the patterns. Each pattern must fit some row. */
-static bool mark_names(const char *flag, const char *patterns, const char *const *names, GByteArray *marks, GError **error)
+static bool mark_names(const char *flag, const char *patterns, const char *const *names, GByteArray *marks,
+                       GError **error)
 {
     g_autofree char *folded = g_ascii_strdown(patterns ? patterns : "", -1);
     g_auto(GStrv) words = g_strsplit(folded, ",", -1);
@@ -25,8 +27,9 @@ static bool mark_names(const char *flag, const char *patterns, const char *const
         bool found = !*g_strstrip(*word);
         for (guint i = 0; **word && i < marks->len; i++) {
             g_autofree char *name = g_ascii_strdown(names[i], -1);
-            if (g_pattern_match_simple(*word, name))
-                found = marks->data[i] = true;
+            bool fits = g_pattern_match_simple(*word, name);
+            marks->data[i] |= fits;
+            found = found || fits;
         }
         if (!found)
             return tool_fail(error, "%s: nothing is named \"%s\"", flag, text_printable(*word).text);
@@ -34,7 +37,8 @@ static bool mark_names(const char *flag, const char *patterns, const char *const
     return true;
 }
 
-static GByteArray *mark_rows(struct store *store, enum matched_table table, const char *flag, const char *patterns, GError **error)
+static GByteArray *mark_rows(struct store *store, enum matched_table table, const char *flag,
+                             const char *patterns, GError **error)
 {
     g_autoptr(GByteArray) marks = new_marks(store->counts[table]);
     g_autofree const char **names = g_new0(const char *, marks->len + 1);
@@ -56,7 +60,8 @@ bool choice_tick(struct choice *choice, const char *list, GError **error)
     return ranks != NULL;
 }
 
-static bool tick_ranks(struct choice *choice, struct store *store, const struct choice_flags *flags, GError **error)
+static bool tick_ranks(struct choice *choice, struct store *store, const struct choice_flags *flags,
+                       GError **error)
 {
     g_autoptr(GByteArray) nodes = mark_rows(store, MATCHED_NODE, "--nodes", flags->nodes, error);
     if (!nodes)
@@ -72,7 +77,8 @@ static bool tick_ranks(struct choice *choice, struct store *store, const struct 
 static bool ignore_links(struct choice *choice, const char *patterns, GError **error)
 {
     g_autoptr(GByteArray) marks = new_marks(LINK_TYPES);
-    if (!mark_names("--ignore-messages takes standard, buffered, synchronous, collective and transfer", patterns, link_type_names, marks, error))
+    if (!mark_names("--ignore-messages takes standard, buffered, synchronous, collective and transfer",
+                    patterns, link_type_names, marks, error))
         return false;
     for (int type = 0; type < LINK_TYPES; type++)
         choice->ignored_links |= (unsigned)marks->data[type] << type;
@@ -89,8 +95,10 @@ static bool parse_percent(char *text, double *percent)
 static bool parse_range(struct choice *choice, const char *text, GError **error)
 {
     g_auto(GStrv) ends = g_strsplit_set(text ? text : "0-100", "-:", -1);
-    return (g_strv_length(ends) == 2 && parse_percent(ends[0], &choice->first_percent) && parse_percent(ends[1], &choice->last_percent) && choice->first_percent < choice->last_percent) ||
-           tool_fail(error, "--range: \"%s\" is not a rising range of percentages, such as 10-50", text_printable(text).text);
+    return (g_strv_length(ends) == 2 && parse_percent(ends[0], &choice->first_percent) &&
+            parse_percent(ends[1], &choice->last_percent) && choice->first_percent < choice->last_percent) ||
+           tool_fail(error, "--range: \"%s\" is not a rising range of percentages, such as 10-50",
+                     text_printable(text).text);
 }
 
 static void choose_by_default(struct choice *choice, const struct store *store)
@@ -107,9 +115,14 @@ static void choose_by_default(struct choice *choice, const struct store *store)
 struct choice *choice_new(struct store *store, const struct choice_flags *flags, GError **error)
 {
     g_autoptr(Choice) choice = g_new0(struct choice, 1);
-    *choice = (struct choice){.fastest = MAX(flags->fastest, 0), .slowest = MAX(flags->slowest, 0), .by_node = flags->by_node,
-        .ticked = new_marks(store->rank_count), .threads = flags->threads > 0 ? flags->threads : (int)MIN(g_get_num_processors(), 4)};
-    if (!tick_ranks(choice, store, flags, error) || !ignore_links(choice, flags->ignore_messages, error) || !parse_range(choice, flags->range, error) ||
+    *choice =
+        (struct choice){.fastest = MAX(flags->fastest, 0),
+                        .slowest = MAX(flags->slowest, 0),
+                        .by_node = flags->by_node,
+                        .ticked = new_marks(store->rank_count),
+                        .threads = flags->threads > 0 ? flags->threads : (int)MIN(g_get_num_processors(), 4)};
+    if (!tick_ranks(choice, store, flags, error) || !ignore_links(choice, flags->ignore_messages, error) ||
+        !parse_range(choice, flags->range, error) ||
         !(choice->ignored = mark_rows(store, MATCHED_FUNCTION, "--ignore", flags->ignore, error)))
         return NULL;
     if (!choice_flags_name_ranks(flags))
@@ -152,7 +165,8 @@ static int compare_runners(gconstpointer first, gconstpointer second, gpointer s
 static void mark_leaders(struct runner *runners, int32_t count, int wanted, enum pace pace, uint8_t *paces)
 {
     if (wanted > 0)
-        g_qsort_with_data(runners, count, sizeof *runners, compare_runners, &(int){pace == PACE_FASTEST ? 1 : -1});
+        g_qsort_with_data(runners, count, sizeof *runners, compare_runners,
+                          &(int){pace == PACE_FASTEST ? 1 : -1});
     for (int32_t i = 0; i < count && wanted > 0 && runners[i].recorded; i++)
         if (!paces[runners[i].index]) {
             paces[runners[i].index] = pace;
@@ -167,7 +181,8 @@ uint8_t *choice_resolve(const struct choice *choice, const struct store *store)
     for (int32_t rank = 0; rank < store->rank_count; rank++) {
         const struct matched_rank *row = &store->ranks[rank];
         int32_t index = choice->by_node ? row->node : rank;
-        if (index >= 0 && row->event_count > 0 && (!runners[index].recorded || row->useful_time > runners[index].useful))
+        if (index >= 0 && row->event_count > 0 &&
+            (!runners[index].recorded || row->useful_time > runners[index].useful))
             runners[index] = (struct runner){row->useful_time, index, true};
     }
     g_autofree uint8_t *leaders = g_malloc0(count + 1);
@@ -176,7 +191,9 @@ uint8_t *choice_resolve(const struct choice *choice, const struct store *store)
     uint8_t *paces = g_malloc0(store->rank_count);
     for (int32_t rank = 0; rank < store->rank_count; rank++) {
         int32_t index = choice->by_node ? store->ranks[rank].node : rank;
-        paces[rank] = index >= 0 && leaders[index] ? leaders[index] : choice->ticked->data[rank] ? PACE_TICKED : PACE_LEFT_OUT;
+        paces[rank] = index >= 0 && leaders[index] ? leaders[index]
+                      : choice->ticked->data[rank] ? PACE_TICKED
+                                                   : PACE_LEFT_OUT;
     }
     return paces;
 }

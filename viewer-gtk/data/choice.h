@@ -12,10 +12,10 @@ extern const char *const link_type_names[LINK_TYPES];
 
 struct choice {
     int fastest, slowest;
-    bool by_node;            /* those two count nodes */
-    GByteArray *ticked;      /* by rank */
-    GByteArray *ignored;     /* by function */
-    unsigned ignored_links;  /* bits, by link_type */
+    bool by_node;           /* those two count nodes */
+    GByteArray *ticked;     /* by rank */
+    GByteArray *ignored;    /* by function */
+    unsigned ignored_links; /* bits, by link_type */
     double first_percent, last_percent;
     int threads;
 };

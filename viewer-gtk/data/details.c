@@ -10,7 +10,8 @@ struct describer {
     guint most; /* lines of one kind */
 };
 
-G_GNUC_PRINTF(3, 4) static void add_line(struct describer *describer, const char *label, const char *format, ...)
+G_GNUC_PRINTF(3, 4)
+static void add_line(struct describer *describer, const char *label, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -37,8 +38,10 @@ static void add_message(struct describer *describer, int64_t row, int64_t event)
     struct matched_message message;
     store_get(describer->store, MATCHED_MESSAGE, row, &message);
     bool sends = is_sending(&message, event);
-    add_line(describer, sends ? "To" : "From", "rank %d, tag %d, %s, %s%s", sends ? message.receiver : message.sender, message.tag, text_size((double)message.bytes).text,
-             store_name(describer->store, MATCHED_COMMUNICATOR, message.comm), message.ambiguous ? " (ambiguous pairing)" : "");
+    add_line(describer, sends ? "To" : "From", "rank %d, tag %d, %s, %s%s",
+             sends ? message.receiver : message.sender, message.tag, text_size((double)message.bytes).text,
+             store_name(describer->store, MATCHED_COMMUNICATOR, message.comm),
+             message.ambiguous ? " (ambiguous pairing)" : "");
     /* A call keeps to the message that led to it, so that a second jump goes back. */
     if (describer->details->target.message < 0)
         describer->details->target.message = row;
@@ -69,7 +72,8 @@ static void add_messages(struct describer *describer, const struct track *track,
         add_line(describer, "", "and %u more", messages->len - describer->most);
 }
 
-static struct rows rows_of_event(struct store *store, enum matched_table table, uint32_t column, int64_t event)
+static struct rows rows_of_event(struct store *store, enum matched_table table, uint32_t column,
+                                 int64_t event)
 {
     return store_find(store, table, column, (struct rows){event, event + 1});
 }
@@ -78,7 +82,8 @@ static void add_collectives(struct describer *describer, const struct matched_ra
 {
     struct store *store = describer->store;
     struct rows rows = {rank->first_collective, rank->first_collective + rank->collective_count};
-    rows.last = store_search(store, MATCHED_COLLECTIVE, MATCHED_COLUMN(COLLECTIVE, collective, event), NULL, rows, event + 1);
+    rows.last = store_search(store, MATCHED_COLLECTIVE, MATCHED_COLUMN(COLLECTIVE, collective, event), NULL,
+                             rows, event + 1);
     for (int64_t row = MAX(rows.first, rows.last - describer->most); row < rows.last; row++) {
         struct matched_collective part;
         store_get(store, MATCHED_COLLECTIVE, row, &part);
@@ -87,7 +92,8 @@ static void add_collectives(struct describer *describer, const struct matched_ra
         add_line(describer, "Comm", "%s", store_name(store, MATCHED_COMMUNICATOR, part.comm));
         if (part.root >= 0)
             add_line(describer, "Root", "rank %d", part.root);
-        add_line(describer, "Bytes", "%s sent, %s received", text_size((double)part.bytes_sent).text, text_size((double)part.bytes_received).text);
+        add_line(describer, "Bytes", "%s sent, %s received", text_size((double)part.bytes_sent).text,
+                 text_size((double)part.bytes_received).text);
     }
 }
 
@@ -100,21 +106,44 @@ static void add_volumes(struct describer *describer, enum matched_table table, i
     store_get(describer->store, table, rows.first, &volume);
     if (volume.target >= 0)
         add_line(describer, "Target", "rank %d", volume.target);
-    add_line(describer, "Bytes", "%s out, %s in", text_size((double)volume.bytes_sent).text, text_size((double)volume.bytes_received).text);
+    add_line(describer, "Bytes", "%s out, %s in", text_size((double)volume.bytes_sent).text,
+             text_size((double)volume.bytes_received).text);
+}
+
+static void add_layers(struct describer *describer, int64_t event)
+{
+    struct store *store = describer->store;
+    struct rows rows =
+        rows_of_event(store, MATCHED_EVENT_SIZE, MATCHED_COLUMN(EVENT_SIZE, event_size, event), event);
+    if (rows.first < rows.last) {
+        struct matched_event_size size;
+        store_get(store, MATCHED_EVENT_SIZE, rows.first, &size);
+        add_line(describer, "Bytes", "%s", text_size((double)size.bytes).text);
+    }
+    rows = rows_of_event(store, MATCHED_SHARED_COLLECTIVE,
+                         MATCHED_COLUMN(SHARED_COLLECTIVE, shared_collective, event), event);
+    if (rows.first < rows.last)
+        add_line(describer, "Path", "shared memory, without transfers");
 }
 
 static void add_polls_and_counters(struct describer *describer, int64_t event)
 {
     struct store *store = describer->store;
-    for (struct rows rows = rows_of_event(store, MATCHED_POLL, MATCHED_COLUMN(POLL, poll, event), event); rows.first < rows.last; rows.first++) {
+    for (struct rows rows = rows_of_event(store, MATCHED_POLL, MATCHED_COLUMN(POLL, poll, event), event);
+         rows.first < rows.last; rows.first++) {
         struct matched_poll poll;
         store_get(store, MATCHED_POLL, rows.first, &poll);
-        add_line(describer, "Polls", "%s failed, %s inside them", text_count(poll.count).text, text_duration((double)poll.time).text);
+        add_line(describer, "Polls", "%s failed, %s inside them", text_count(poll.count).text,
+                 text_duration((double)poll.time).text);
     }
-    for (struct rows rows = rows_of_event(store, MATCHED_COUNTER_VALUE, MATCHED_COLUMN(COUNTER_VALUE, counter_value, event), event); rows.first < rows.last; rows.first++) {
+    for (struct rows rows = rows_of_event(store, MATCHED_COUNTER_VALUE,
+                                          MATCHED_COLUMN(COUNTER_VALUE, counter_value, event), event);
+         rows.first < rows.last; rows.first++) {
         struct matched_counter_value value;
         store_get(store, MATCHED_COUNTER_VALUE, rows.first, &value);
-        add_line(describer, "Counter", "%s: %s before, %s inside", store_name(store, MATCHED_COUNTER, value.counter), text_count(value.before).text, text_count(value.inside).text);
+        add_line(describer, "Counter", "%s: %s before, %s inside",
+                 store_name(store, MATCHED_COUNTER, value.counter), text_count(value.before).text,
+                 text_count(value.inside).text);
     }
 }
 
@@ -123,15 +152,19 @@ static void add_stack(struct describer *describer, int32_t site)
     for (guint depth = 0; site >= 0 && depth < describer->most; depth++) {
         struct matched_site frame = store_site(describer->store, site);
         bool both = *frame.symbol && *frame.file;
-        add_line(describer, depth ? "" : "Stack", "%s%s%s", both ? store_text(describer->store, frame.symbol) : "", both ? " at " : "", store_place(describer->store, site));
+        add_line(describer, depth ? "" : "Stack", "%s%s%s",
+                 both ? store_text(describer->store, frame.symbol) : "", both ? " at " : "",
+                 store_place(describer->store, site));
         site = frame.caller;
     }
 }
 
 static void add_wait(struct describer *describer, const struct matched_event *event)
 {
-    add_line(describer, "Wait", "%s, %s, for rank %d", text_duration((double)event->wait).text, store_name(describer->store, MATCHED_WAIT_STATE, event->wait_state), event->culprit);
-    describer->details->other_end = (struct target){-1, -1, -1, event->culprit, -1, event->start, event->start + event->wait, -1};
+    add_line(describer, "Wait", "%s, %s, for rank %d", text_duration((double)event->wait).text,
+             store_name(describer->store, MATCHED_WAIT_STATE, event->wait_state), event->culprit);
+    describer->details->other_end =
+        (struct target){-1, -1, -1, event->culprit, -1, event->start, event->start + event->wait, -1};
 }
 
 static void describe_event(struct describer *describer, const struct target *target)
@@ -141,7 +174,8 @@ static void describe_event(struct describer *describer, const struct target *tar
     store_get(store, MATCHED_EVENT, target->event, &event);
     add_title(describer, store->functions[event.function].name);
     const struct matched_rank *rank = &store->ranks[target->rank];
-    add_line(describer, "Rank", "%d on %s, thread %d", target->rank, store_name(store, MATCHED_NODE, rank->node), event.thread);
+    add_line(describer, "Rank", "%d on %s, thread %d", target->rank,
+             store_name(store, MATCHED_NODE, rank->node), event.thread);
     add_line(describer, "Start", "%s", sheet_time_text((double)event.start).text);
     add_line(describer, "Duration", "%s", text_duration((double)event.duration).text);
     if (event.wait > 0)
@@ -152,6 +186,7 @@ static void describe_event(struct describer *describer, const struct target *tar
     add_collectives(describer, rank, target->event);
     add_volumes(describer, MATCHED_ONE_SIDED, target->event);
     add_volumes(describer, MATCHED_IO, target->event);
+    add_layers(describer, target->event);
     add_polls_and_counters(describer, target->event);
     add_stack(describer, event.site);
 }

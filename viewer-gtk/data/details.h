@@ -5,8 +5,9 @@
 
 struct details {
     struct target target; /* completed */
-    struct target other_end; /* of its first message, or else the culprit of its wait; rank -1 if there is none */
-    GString *markup;      /* for Pango */
+    struct target
+        other_end;   /* of its first message, or else the culprit of its wait; rank -1 if there is none */
+    GString *markup; /* for Pango */
 };
 
 /* The target is an event or a message. `brief` keeps it to the size of a tooltip. */

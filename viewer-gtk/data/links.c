@@ -8,15 +8,19 @@ struct rows links_sent(const struct walker *walker, int64_t from, int64_t to)
     uint32_t column = MATCHED_COLUMN(MESSAGE, message, start);
     struct rows all = track_messages(walker->track);
     int64_t first = store_search(walker->loaded->store, MATCHED_MESSAGE, column, NULL, all, from);
-    return (struct rows){first, MAX(first, store_search(walker->loaded->store, MATCHED_MESSAGE, column, NULL, all, to))};
+    return (struct rows){
+        first, MAX(first, store_search(walker->loaded->store, MATCHED_MESSAGE, column, NULL, all, to))};
 }
 
 struct rows links_received(const struct walker *walker, struct rows events)
 {
     const struct loaded *loaded = walker->loaded;
     uint32_t column = MATCHED_COLUMN(ARRIVAL, arrival, event);
-    int64_t first = store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, walker->track->arrivals, events.first);
-    return (struct rows){first, MAX(first, store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, walker->track->arrivals, events.last))};
+    int64_t first = store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals,
+                                 walker->track->arrivals, events.first);
+    return (struct rows){first,
+                         MAX(first, store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals,
+                                                 walker->track->arrivals, events.last))};
 }
 
 static struct rows received_between(struct walker *walker, int64_t from, int64_t to)
@@ -26,7 +30,8 @@ static struct rows received_between(struct walker *walker, int64_t from, int64_t
 
 static struct cursor arrivals_cursor(const struct loaded *loaded)
 {
-    return cursor_new(loaded->store, MATCHED_ARRIVAL, MATCHED_COLUMN(ARRIVAL, arrival, message), loaded->arrivals);
+    return cursor_new(loaded->store, MATCHED_ARRIVAL, MATCHED_COLUMN(ARRIVAL, arrival, message),
+                      loaded->arrivals);
 }
 
 static int64_t arrival_message(struct cursor *arrivals, int64_t row)
@@ -47,7 +52,8 @@ static void pass_shown(void *context, const void *row, int64_t index)
         scan->visit(scan->context, row, index);
 }
 
-void links_scan(const struct scope *scope, uint32_t columns, int64_t limit, row_visitor *visit, void *context, GCancellable *cancel)
+void links_scan(const struct scope *scope, uint32_t columns, int64_t limit, row_visitor *visit, void *context,
+                GCancellable *cancel)
 {
     const struct loaded *loaded = scope->loaded;
     struct scan scan = {scope, visit, context};
@@ -63,7 +69,8 @@ void links_scan(const struct scope *scope, uint32_t columns, int64_t limit, row_
         if (loaded->track_count == loaded->store->rank_count)
             continue;
         rows = received_between(&walker, scope->from, scope->to);
-        for (int64_t taken = 0; rows.first < rows.last && taken < limit && !g_cancellable_is_cancelled(cancel); rows.first++) {
+        for (int64_t taken = 0;
+             rows.first < rows.last && taken < limit && !g_cancellable_is_cancelled(cancel); rows.first++) {
             int64_t message = arrival_message(&arrivals, rows.first);
             if (loaded_track(loaded, store_owner(loaded->store, MATCHED_MESSAGE, message)))
                 continue;
@@ -97,13 +104,15 @@ static void take_message(struct sampler *sampler, int64_t row)
     const struct scope *scope = sampler->scope;
     const struct store *store = scope->loaded->store;
     const struct matched_message *message = cursor_row(&sampler->messages, row);
-    if (message->start >= scope->to || message->end < scope->from || message->receiver < 0 || !scope_shows_link(scope, message->mode))
+    if (message->start >= scope->to || message->end < scope->from || message->receiver < 0 ||
+        !scope_shows_link(scope, message->mode))
         return;
     if (sampler->room-- <= 0) {
         sampler->left_out++;
         return;
     }
-    struct link link = {row, message->start, message->end, store_owner(store, MATCHED_MESSAGE, row), message->receiver, 0, 0};
+    struct link link = {
+        row, message->start, message->end, store_owner(store, MATCHED_MESSAGE, row), message->receiver, 0, 0};
     if (store->ranks[link.sender].threads > 1 || store->ranks[link.receiver].threads > 1) {
         message = cursor_row(&sampler->message_events, row);
         link.send_thread = thread_of(sampler, link.sender, message->send_event);
@@ -147,7 +156,8 @@ static void take_spread(struct sampler *sampler, struct rows rows, void (*take)(
 static void take_earlier(struct sampler *sampler, const struct bin *bin)
 {
     int64_t from = sampler->scope->from;
-    if (bin->level < 0 || bin->row.start >= from || bin->row.latest_arrival < from || sampler->leaves_left <= 0)
+    if (bin->level < 0 || bin->row.start >= from || bin->row.latest_arrival < from ||
+        sampler->leaves_left <= 0)
         return;
     for (struct rows children = walker_children(sampler->walker, bin); children.last-- > children.first;) {
         struct bin child = walker_bin(sampler->walker, bin->level - 1, children.last);
@@ -165,25 +175,30 @@ static void take_earlier(struct sampler *sampler, const struct bin *bin)
 static void take_later(struct sampler *sampler, const struct bin *bin, int64_t first_event)
 {
     struct rows events = walker_events(sampler->walker, bin);
-    if (bin->level < 0 || events.last <= first_event || bin->row.earliest_send >= sampler->scope->to || sampler->leaves_left <= 0)
+    if (bin->level < 0 || events.last <= first_event || bin->row.earliest_send >= sampler->scope->to ||
+        sampler->leaves_left <= 0)
         return;
-    for (struct rows children = walker_children(sampler->walker, bin); children.first < children.last; children.first++) {
+    for (struct rows children = walker_children(sampler->walker, bin); children.first < children.last;
+         children.first++) {
         struct bin child = walker_bin(sampler->walker, bin->level - 1, children.first);
         take_later(sampler, &child, first_event);
     }
     if (bin->level > 0)
         return;
     sampler->leaves_left--;
-    struct rows rows = links_received(sampler->walker, (struct rows){MAX(events.first, first_event), events.last});
+    struct rows rows =
+        links_received(sampler->walker, (struct rows){MAX(events.first, first_event), events.last});
     for (int64_t row = rows.first; row < MIN(rows.last, rows.first + sampler->quota); row++)
         take_arrival(sampler, row);
 }
 
-static void take_open_call(struct visitor *visitor, const struct bin *leaf G_GNUC_UNUSED, const struct matched_view_call *call, bool starts_here G_GNUC_UNUSED)
+static void take_open_call(struct visitor *visitor, const struct bin *leaf G_GNUC_UNUSED,
+                           const struct matched_view_call *call, bool starts_here G_GNUC_UNUSED)
 {
     struct sampler *sampler = (struct sampler *)visitor;
     if (sampler->scope->loaded->store->functions[call->function].layer == OVERVIEW_MPI)
-        take_spread(sampler, links_received(sampler->walker, (struct rows){call->event, call->event + 1}), take_arrival);
+        take_spread(sampler, links_received(sampler->walker, (struct rows){call->event, call->event + 1}),
+                    take_arrival);
 }
 
 /* Transfers are by sender, then start. */
@@ -201,9 +216,13 @@ static void take_transfers(struct sampler *sampler)
     struct store *store = sampler->scope->loaded->store;
     int32_t rank = sampler->walker->track->rank;
     uint32_t start = MATCHED_COLUMN(TRANSFER, transfer, start);
-    struct rows all = store_find(store, MATCHED_TRANSFER, MATCHED_COLUMN(TRANSFER, transfer, sender), (struct rows){rank, rank + 1});
+    struct rows all = store_find(store, MATCHED_TRANSFER, MATCHED_COLUMN(TRANSFER, transfer, sender),
+                                 (struct rows){rank, rank + 1});
     int64_t first = store_search(store, MATCHED_TRANSFER, start, NULL, all, sampler->scope->from);
-    take_spread(sampler, (struct rows){MAX(all.first, first - 4), store_search(store, MATCHED_TRANSFER, start, NULL, all, sampler->scope->to)}, take_transfer);
+    take_spread(sampler,
+                (struct rows){MAX(all.first, first - 4),
+                              store_search(store, MATCHED_TRANSFER, start, NULL, all, sampler->scope->to)},
+                take_transfer);
 }
 
 static void take_received(struct sampler *sampler, const struct bin *top)
@@ -222,16 +241,27 @@ static void take_received(struct sampler *sampler, const struct bin *top)
 
 static uint32_t event_columns(void)
 {
-    return MATCHED_COLUMN(MESSAGE, message, send_event) | MATCHED_COLUMN(MESSAGE, message, send_done_event) | MATCHED_COLUMN(MESSAGE, message, recv_event) | MATCHED_COLUMN(MESSAGE, message, recv_done_event);
+    return MATCHED_COLUMN(MESSAGE, message, send_event) | MATCHED_COLUMN(MESSAGE, message, send_done_event) |
+           MATCHED_COLUMN(MESSAGE, message, recv_event) | MATCHED_COLUMN(MESSAGE, message, recv_done_event);
 }
 
-bool links_sample(struct walker *walker, const struct scope *scope, struct rows drawn, int quota, GArray *links)
+bool links_sample(struct walker *walker, const struct scope *scope, struct rows drawn, int quota,
+                  GArray *links)
 {
     struct store *store = scope->loaded->store;
-    uint32_t columns = MATCHED_COLUMN(MESSAGE, message, receiver) | MATCHED_COLUMN(MESSAGE, message, start) | MATCHED_COLUMN(MESSAGE, message, end) | MATCHED_COLUMN(MESSAGE, message, mode);
-    struct sampler sampler = {.walker = walker, .scope = scope, .drawn = drawn, .links = links, .quota = quota, .leaves_left = FAR_LEAVES,
-        .messages = cursor_new(store, MATCHED_MESSAGE, columns, NULL), .message_events = cursor_new(store, MATCHED_MESSAGE, event_columns(), NULL),
-        .arrivals = arrivals_cursor(scope->loaded), .threads = cursor_new(store, MATCHED_EVENT, MATCHED_COLUMN(EVENT, event, thread), NULL)};
+    uint32_t columns = MATCHED_COLUMN(MESSAGE, message, receiver) | MATCHED_COLUMN(MESSAGE, message, start) |
+                       MATCHED_COLUMN(MESSAGE, message, end) | MATCHED_COLUMN(MESSAGE, message, mode);
+    struct sampler sampler = {
+        .walker = walker,
+        .scope = scope,
+        .drawn = drawn,
+        .links = links,
+        .quota = quota,
+        .leaves_left = FAR_LEAVES,
+        .messages = cursor_new(store, MATCHED_MESSAGE, columns, NULL),
+        .message_events = cursor_new(store, MATCHED_MESSAGE, event_columns(), NULL),
+        .arrivals = arrivals_cursor(scope->loaded),
+        .threads = cursor_new(store, MATCHED_EVENT, MATCHED_COLUMN(EVENT, event, thread), NULL)};
     struct bin top = walker_top(walker);
     take_spread(&sampler, links_sent(walker, scope->from, scope->to), take_message);
     sampler.room = quota;
@@ -253,13 +283,15 @@ GArray *links_of_event(const struct walker *walker, int64_t event, int64_t start
     g_auto(Cursor) messages = cursor_new(walker->loaded->store, MATCHED_MESSAGE, event_columns(), NULL);
     g_auto(Cursor) arrivals = arrivals_cursor(walker->loaded);
     struct rows rows = links_sent(walker, start, start + 1);
-    for (int64_t row = MAX(walker->track->row->first_message, rows.first - NEAR_MESSAGES); row < rows.last; row++) {
+    for (int64_t row = MAX(walker->track->row->first_message, rows.first - NEAR_MESSAGES); row < rows.last;
+         row++) {
         const struct matched_message *message = cursor_row(&messages, row);
         if (message->send_event == event || message->send_done_event == event)
             g_array_append_val(found, row);
     }
     rows = links_received(walker, (struct rows){event, event + 1});
-    int64_t last = rows.first < rows.last ? rows.last : MIN(walker->track->arrivals.last, rows.last + NEAR_MESSAGES);
+    int64_t last =
+        rows.first < rows.last ? rows.last : MIN(walker->track->arrivals.last, rows.last + NEAR_MESSAGES);
     for (; rows.first < last; rows.first++) {
         int64_t row = arrival_message(&arrivals, rows.first);
         const struct matched_message *message = cursor_row(&messages, row);

@@ -16,7 +16,8 @@ struct rows links_received(const struct walker *walker, struct rows events);
 
 /* Visits the scope's messages: those that a loaded rank sends in it, and those from other ranks that a loaded
  * rank receives in a call that starts in it. At most `limit` of each kind for each rank, if that is not 0. */
-void links_scan(const struct scope *scope, uint32_t columns, int64_t limit, row_visitor *visit, void *context, GCancellable *cancel);
+void links_scan(const struct scope *scope, uint32_t columns, int64_t limit, row_visitor *visit, void *context,
+                GCancellable *cancel);
 
 struct link {
     int64_t message; /* -1 for a transfer */
@@ -27,8 +28,9 @@ struct link {
 /* Adds to `links` about `quota` of the rank's messages that are in flight in the scope: those it sends, and
  * those it gets from ranks whose tracks are not in `drawn`. The sample stays the same as the scope is panned.
  * Returns whether any were left out. */
-bool links_sample(struct walker *walker, const struct scope *scope, struct rows drawn, int quota, GArray *links);
+bool links_sample(struct walker *walker, const struct scope *scope, struct rows drawn, int quota,
+                  GArray *links);
 
-/* The rows of /messages, as int64_t, in which this event has a part. A nonblocking call's are looked for among
- * the rank's nearest few thousand. */
+/* The rows of /messages, as int64_t, in which this event has a part. A nonblocking call's are looked for
+ * among the rank's nearest few thousand. */
 GArray *links_of_event(const struct walker *walker, int64_t event, int64_t start);

@@ -9,9 +9,14 @@
 /* Deeper events share the last lane. The tracer's own time lies on the MPI lane. */
 static struct lane lane_for(const struct store *store, int32_t thread, int32_t function, int depth)
 {
-    static const int most_depth[OVERVIEW_LAYERS] = {[OVERVIEW_USER] = 11, [OVERVIEW_OPENMP] = 5, [OVERVIEW_MPI] = 1, [OVERVIEW_TRANSPORT] = 2, [OVERVIEW_GPU] = 3};
+    static const int most_depth[OVERVIEW_LAYERS] = {[OVERVIEW_USER] = 11,
+                                                    [OVERVIEW_OPENMP] = 5,
+                                                    [OVERVIEW_MPI] = 1,
+                                                    [OVERVIEW_TRANSPORT] = 2,
+                                                    [OVERVIEW_GPU] = 3};
     enum overview_layer layer = store->functions[function].layer;
-    return (struct lane){thread, layer == OVERVIEW_TRACER ? OVERVIEW_MPI : layer, CLAMP(depth, 0, most_depth[layer])};
+    return (struct lane){thread, layer == OVERVIEW_TRACER ? OVERVIEW_MPI : layer,
+                         CLAMP(depth, 0, most_depth[layer]), NULL};
 }
 
 static int compare_lanes(const void *first, const void *second)
@@ -28,15 +33,16 @@ static int find_lane(const struct track *track, struct lane key)
     return lane ? (int)(lane - track->lanes) : -1;
 }
 
-int loaded_lane(const struct loaded *loaded, const struct track *track, int32_t thread, int32_t function, int depth)
+int loaded_lane(const struct loaded *loaded, const struct track *track, int32_t thread, int32_t function,
+                int depth)
 {
     return find_lane(track, lane_for(loaded->store, thread, function, depth));
 }
 
 int track_mpi_lane(const struct track *track, int32_t thread)
 {
-    int lane = find_lane(track, (struct lane){thread, OVERVIEW_MPI, 0});
-    return lane >= 0 ? lane : find_lane(track, (struct lane){0, OVERVIEW_MPI, 0});
+    int lane = find_lane(track, (struct lane){.thread = thread, .layer = OVERVIEW_MPI});
+    return lane >= 0 ? lane : find_lane(track, (struct lane){.layer = OVERVIEW_MPI});
 }
 
 const struct track *loaded_track(const struct loaded *loaded, int32_t rank)
@@ -50,7 +56,7 @@ static void find_lanes(struct loaded *loaded, struct track *track)
     const struct scope scope = {.loaded = loaded};
     g_auto(Walker) walker = walker_new(loaded, track);
     GArray *lanes = g_array_new(false, false, sizeof(struct lane));
-    g_array_append_vals(lanes, &(struct lane){0, OVERVIEW_MPI, 0}, 1);
+    g_array_append_vals(lanes, &(struct lane){.layer = OVERVIEW_MPI}, 1);
     struct bin top = walker_top(&walker);
     for (int32_t i = 0; i < top.row.share_count; i++) {
         const struct matched_view_share *share = cursor_row(&walker.shares, top.row.first_share + i);
@@ -67,6 +73,16 @@ static void find_lanes(struct loaded *loaded, struct track *track)
             track->lanes[track->lane_count++] = track->lanes[i];
 }
 
+static void name_device(void *context, const void *row, int64_t index G_GNUC_UNUSED)
+{
+    const struct loaded *loaded = context;
+    const struct matched_device_lane *queue = row;
+    const struct track *track = loaded_track(loaded, queue->rank);
+    int lane = track ? find_lane(track, (struct lane){.thread = queue->thread, .layer = OVERVIEW_GPU}) : -1;
+    if (lane >= 0)
+        track->lanes[lane].device = loaded->store->functions[queue->function].name;
+}
+
 static int compare_tracks(const void *first, const void *second)
 {
     const struct track *a = first, *b = second;
@@ -81,24 +97,31 @@ static void list_tracks(struct loaded *loaded)
     for (int32_t rank = 0; rank < store->rank_count; rank++) {
         if (paces[rank] == PACE_LEFT_OUT)
             continue;
-        struct track track = {.rank = rank, .pace = paces[rank], .row = &store->ranks[rank],
-            .first_bin = store->first_bins ? store->first_bins[rank] : 0, .shape = overview_shape(store->ranks[rank].event_count)};
+        struct track track = {.rank = rank,
+                              .pace = paces[rank],
+                              .row = &store->ranks[rank],
+                              .first_bin = store->first_bins ? store->first_bins[rank] : 0,
+                              .shape = overview_shape(store->ranks[rank].event_count)};
         g_array_append_val(tracks, track);
     }
     g_array_sort(tracks, compare_tracks);
     loaded->track_count = (int)tracks->len;
     loaded->tracks = (struct track *)g_array_free(tracks, false);
-    loaded->track_of_rank = memset(g_new(int32_t, store->rank_count), -1, store->rank_count * sizeof(int32_t));
+    loaded->track_of_rank =
+        memset(g_new(int32_t, store->rank_count), -1, store->rank_count * sizeof(int32_t));
     for (int i = 0; i < loaded->track_count; i++)
         loaded->track_of_rank[loaded->tracks[i].rank] = i;
 }
 
 static void locate_arrivals(struct loaded *loaded, struct track *track)
 {
-    struct rows all = {0, loaded->arrivals ? loaded->arrivals->len : (int64_t)loaded->store->counts[MATCHED_ARRIVAL]};
+    struct rows all = {0, loaded->arrivals ? loaded->arrivals->len
+                                           : (int64_t)loaded->store->counts[MATCHED_ARRIVAL]};
     uint32_t column = MATCHED_COLUMN(ARRIVAL, arrival, event);
-    all.first = store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, all, track->row->first_event);
-    all.last = store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, all, track->row->first_event + track->row->event_count);
+    all.first =
+        store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, all, track->row->first_event);
+    all.last = store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, all,
+                            track->row->first_event + track->row->event_count);
     track->arrivals = all;
 }
 
@@ -127,11 +150,14 @@ static bool has_tracks(const struct loaded *loaded, GError **error)
 {
     const struct store *store = loaded->store;
     if (store->counts[MATCHED_EVENT] == 0)
-        return tool_fail(error, "%s: it holds no events, as after a statistics-only run; ctt prints its statistics", store->path);
+        return tool_fail(error,
+                         "%s: it holds no events, as after a statistics-only run; ctt prints its statistics",
+                         store->path);
     return loaded->track_count > 0 || tool_fail(error, "%s: no rank is chosen", store->path);
 }
 
-struct loaded *loaded_new(struct store *store, const struct choice *choice, GCancellable *cancel, GError **error)
+struct loaded *loaded_new(struct store *store, const struct choice *choice, GCancellable *cancel,
+                          GError **error)
 {
     g_autoptr(Loaded) loaded = g_atomic_rc_box_new0(struct loaded);
     loaded->store = store_ref(store);
@@ -152,6 +178,8 @@ struct loaded *loaded_new(struct store *store, const struct choice *choice, GCan
     }
     if (g_cancellable_set_error_if_cancelled(cancel, error))
         return NULL;
+    store_scan(store, MATCHED_DEVICE_LANE, MATCHED_ALL_COLUMNS,
+               (struct rows){0, (int64_t)store->counts[MATCHED_DEVICE_LANE]}, name_device, loaded, NULL);
     if (*store->summary->extract)
         narrow_to_events(loaded);
     return store_check(store, error) ? g_steal_pointer(&loaded) : NULL;

@@ -9,6 +9,7 @@ struct lane {
     int32_t thread;
     enum overview_layer layer;
     int depth;
+    const char *device; /* the name of the queue that the thread stands for, or NULL */
 };
 
 /* A loaded rank. */
@@ -36,7 +37,8 @@ struct loaded {
 };
 
 typedef struct loaded Loaded;
-struct loaded *loaded_new(struct store *store, const struct choice *choice, GCancellable *cancel, GError **error);
+struct loaded *loaded_new(struct store *store, const struct choice *choice, GCancellable *cancel,
+                          GError **error);
 struct loaded *loaded_ref(struct loaded *loaded);
 void loaded_unref(struct loaded *loaded);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loaded, loaded_unref)
@@ -45,7 +47,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Loaded, loaded_unref)
 const struct track *loaded_track(const struct loaded *loaded, int32_t rank);
 
 /* The lane that shows these events, or -1. */
-int loaded_lane(const struct loaded *loaded, const struct track *track, int32_t thread, int32_t function, int depth);
+int loaded_lane(const struct loaded *loaded, const struct track *track, int32_t thread, int32_t function,
+                int depth);
 
 /* The lane that a thread's messages start from. */
 int track_mpi_lane(const struct track *track, int32_t thread);

@@ -49,7 +49,9 @@ struct profiler {
 static void add_share(struct profiler *profiler, const struct matched_view_share *share)
 {
     if (scope_shows(profiler->scope, share->function) && (share->count || share->time))
-        add_sum(profiler->sums, (struct sum){share->function, profiler->by_site ? share->site : -1, (double)share->count, (double)share->time, (double)share->wait, -1});
+        add_sum(profiler->sums,
+                (struct sum){share->function, profiler->by_site ? share->site : -1, (double)share->count,
+                             (double)share->time, (double)share->wait, -1});
 }
 
 static bool profile_bin(struct visitor *visitor, struct walker *walker, const struct bin *bin)
@@ -61,9 +63,11 @@ static bool profile_bin(struct visitor *visitor, struct walker *walker, const st
     return true;
 }
 
-static void profile_call(struct visitor *visitor, const struct bin *leaf, const struct matched_view_call *call, bool starts_here)
+static void profile_call(struct visitor *visitor, const struct bin *leaf,
+                         const struct matched_view_call *call, bool starts_here)
 {
-    struct matched_view_share share = overview_clip(call, MAX(visitor->from, leaf->row.start), MIN(visitor->to, leaf->row.end));
+    struct matched_view_share share =
+        overview_clip(call, MAX(visitor->from, leaf->row.start), MIN(visitor->to, leaf->row.end));
     share.count = starts_here && call->start >= visitor->from;
     add_share((struct profiler *)visitor, &share);
 }
@@ -71,7 +75,8 @@ static void profile_call(struct visitor *visitor, const struct bin *leaf, const 
 /* Exact, from the largest bins that fit and the events at the two edges. */
 static GHashTable *profile(const struct scope *scope, bool by_site, GCancellable *cancel)
 {
-    struct profiler profiler = {{scope->from, scope->to, profile_bin, profile_call}, scope, by_site, new_sums()};
+    struct profiler profiler = {
+        {scope->from, scope->to, profile_bin, profile_call}, scope, by_site, new_sums()};
     for (int i = 0; i < scope->loaded->track_count && !g_cancellable_is_cancelled(cancel); i++) {
         g_auto(Walker) walker = walker_new(scope->loaded, &scope->loaded->tracks[i]);
         walker_walk(&walker, &profiler.visitor);
@@ -79,7 +84,9 @@ static GHashTable *profile(const struct scope *scope, bool by_site, GCancellable
     return profiler.sums;
 }
 
-static const struct sheet_column site_columns[] = {{"Function", CELL_TEXT}, {"Caller", CELL_TEXT}, {"Line", CELL_TEXT}, {"Address", CELL_ADDRESS}, {"Events", CELL_COUNT}, {"Time", CELL_DURATION}, {"Wait", CELL_DURATION}, {0}};
+static const struct sheet_column site_columns[] = {
+    {"Function", CELL_TEXT}, {"Caller", CELL_TEXT},   {"Line", CELL_TEXT},     {"Address", CELL_ADDRESS},
+    {"Events", CELL_COUNT},  {"Time", CELL_DURATION}, {"Wait", CELL_DURATION}, {0}};
 
 static void add_site_row(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
 {
@@ -88,8 +95,12 @@ static void add_site_row(gpointer key, gpointer value G_GNUC_UNUSED, gpointer da
     struct store *store = sheet->store;
     struct matched_site site = store_site(store, sum->second);
     g_autofree char *module = g_path_get_basename(site.module);
-    const char *line = *site.file ? store_place(store, sum->second) : *site.module ? store_text(store, module) : "";
-    SHEET_ADD(sheet, NO_TARGET, WORDS(store->functions[sum->first].name), WORDS(store_text(store, site.symbol)), WORDS(line), NUMBER(site.address), NUMBER(sum->count), NUMBER(sum->time), NUMBER(sum->amount));
+    const char *line = *site.file     ? store_place(store, sum->second)
+                       : *site.module ? store_text(store, module)
+                                      : "";
+    SHEET_ADD(sheet, NO_TARGET, WORDS(store->functions[sum->first].name),
+              WORDS(store_text(store, site.symbol)), WORDS(line), NUMBER(site.address), NUMBER(sum->count),
+              NUMBER(sum->time), NUMBER(sum->amount));
 }
 
 static void fill_sites(struct sheet *sheet, const struct scope *scope, GCancellable *cancel)
@@ -98,7 +109,9 @@ static void fill_sites(struct sheet *sheet, const struct scope *scope, GCancella
     g_hash_table_foreach(sums, add_site_row, sheet);
 }
 
-static const struct sheet_column profile_columns[] = {{"Function", CELL_TEXT}, {"Kind", CELL_TEXT}, {"Events", CELL_COUNT}, {"Time", CELL_DURATION}, {"Share", CELL_SHARE}, {"Mean", CELL_DURATION}, {"Wait", CELL_DURATION}, {0}};
+static const struct sheet_column profile_columns[] = {
+    {"Function", CELL_TEXT}, {"Kind", CELL_TEXT},     {"Events", CELL_COUNT},  {"Time", CELL_DURATION},
+    {"Share", CELL_SHARE},   {"Mean", CELL_DURATION}, {"Wait", CELL_DURATION}, {0}};
 
 static void fill_profile(struct sheet *sheet, const struct scope *scope, GCancellable *cancel)
 {
@@ -108,11 +121,16 @@ static void fill_profile(struct sheet *sheet, const struct scope *scope, GCancel
     for (const GList *item = list; item; item = item->next) {
         const struct sum *sum = item->data;
         const struct function *function = &sheet->store->functions[sum->first];
-        SHEET_ADD(sheet, NO_TARGET, WORDS(function->name), WORDS(category_names[function->category]), NUMBER(sum->count), NUMBER(sum->time), NUMBER(sum->time / whole), NUMBER(sum->time / MAX(sum->count, 1)), NUMBER(sum->amount));
+        SHEET_ADD(sheet, NO_TARGET, WORDS(function->name), WORDS(category_names[function->category]),
+                  NUMBER(sum->count), NUMBER(sum->time), NUMBER(sum->time / whole),
+                  NUMBER(sum->time / MAX(sum->count, 1)), NUMBER(sum->amount));
     }
 }
 
-static const struct sheet_column message_columns[] = {{"Start", CELL_TIME}, {"Sender", CELL_NUMBER}, {"Receiver", CELL_NUMBER}, {"Tag", CELL_NUMBER}, {"Bytes", CELL_SIZE}, {"Duration", CELL_DURATION}, {"Bandwidth", CELL_BANDWIDTH}, {"Communicator", CELL_TEXT}, {0}};
+static const struct sheet_column message_columns[] = {
+    {"Start", CELL_TIME},          {"Sender", CELL_NUMBER},     {"Receiver", CELL_NUMBER},
+    {"Tag", CELL_NUMBER},          {"Bytes", CELL_SIZE},        {"Duration", CELL_DURATION},
+    {"Bandwidth", CELL_BANDWIDTH}, {"Communicator", CELL_TEXT}, {0}};
 
 struct lister {
     struct sheet *sheet;
@@ -125,39 +143,61 @@ static void list_message(void *context, const void *row, int64_t index)
     struct lister *lister = context;
     const struct matched_message *message = row;
     if (message->comm != lister->comm)
-        lister->comm_name = store_name(lister->sheet->store, MATCHED_COMMUNICATOR, lister->comm = message->comm);
+        lister->comm_name =
+            store_name(lister->sheet->store, MATCHED_COMMUNICATOR, lister->comm = message->comm);
     double time = (double)(message->end - message->start);
-    SHEET_ADD(lister->sheet, target_of_message(index), NUMBER(message->start), NUMBER(message->sender), NUMBER(message->receiver), NUMBER(message->tag), NUMBER(message->bytes), NUMBER(time), NUMBER((double)message->bytes * 1e9 / MAX(time, 1)), WORDS(lister->comm_name));
+    SHEET_ADD(lister->sheet, target_of_message(index), NUMBER(message->start), NUMBER(message->sender),
+              NUMBER(message->receiver), NUMBER(message->tag), NUMBER(message->bytes), NUMBER(time),
+              NUMBER((double)message->bytes * 1e9 / MAX(time, 1)), WORDS(lister->comm_name));
 }
 
 static uint32_t size_and_time_columns(void)
 {
-    return MATCHED_COLUMN(MESSAGE, message, bytes) | MATCHED_COLUMN(MESSAGE, message, start) | MATCHED_COLUMN(MESSAGE, message, end);
+    return MATCHED_COLUMN(MESSAGE, message, bytes) | MATCHED_COLUMN(MESSAGE, message, start) |
+           MATCHED_COLUMN(MESSAGE, message, end);
 }
 
 static uint32_t pair_columns(void)
 {
-    return size_and_time_columns() | MATCHED_COLUMN(MESSAGE, message, sender) | MATCHED_COLUMN(MESSAGE, message, receiver);
+    return size_and_time_columns() | MATCHED_COLUMN(MESSAGE, message, sender) |
+           MATCHED_COLUMN(MESSAGE, message, receiver);
 }
 
 static void fill_messages(struct sheet *sheet, const struct scope *scope, GCancellable *cancel)
 {
-    uint32_t columns = pair_columns() | MATCHED_COLUMN(MESSAGE, message, tag) | MATCHED_COLUMN(MESSAGE, message, comm);
+    uint32_t columns =
+        pair_columns() | MATCHED_COLUMN(MESSAGE, message, tag) | MATCHED_COLUMN(MESSAGE, message, comm);
     links_scan(scope, columns, sheet->limit + 1, list_message, &(struct lister){sheet, -1, ""}, cancel);
 }
 
-static const struct sheet_column size_columns[] = {{"From", CELL_SIZE}, {"Below", CELL_SIZE}, {"Messages", CELL_COUNT}, {"Bytes", CELL_SIZE}, {"Mean duration", CELL_DURATION}, {0}};
+static const struct sheet_column size_columns[] = {{"From", CELL_SIZE},
+                                                   {"Below", CELL_SIZE},
+                                                   {"Messages", CELL_COUNT},
+                                                   {"Bytes", CELL_SIZE},
+                                                   {"Mean duration", CELL_DURATION},
+                                                   {0}};
 
 static struct sum sum_of_message(const struct matched_message *message, int64_t index)
 {
-    return (struct sum){message->sender, message->receiver, 1, (double)(message->end - message->start), (double)message->bytes, index};
+    return (struct sum){message->sender,
+                        message->receiver,
+                        1,
+                        (double)(message->end - message->start),
+                        (double)message->bytes,
+                        index};
 }
 
 static void count_size(void *context, const void *row, int64_t index)
 {
     const struct matched_message *message = row;
-    struct sum *sum = (struct sum *)context + (message->bytes > 0 ? g_bit_storage(message->bytes) : 0), part = sum_of_message(message, index);
-    *sum = (struct sum){0, 0, sum->count + 1, sum->time + part.time, sum->amount + part.amount, sum->count > 0 ? sum->example : index};
+    struct sum *sum = (struct sum *)context + (message->bytes > 0 ? g_bit_storage(message->bytes) : 0),
+               part = sum_of_message(message, index);
+    *sum = (struct sum){0,
+                        0,
+                        sum->count + 1,
+                        sum->time + part.time,
+                        sum->amount + part.amount,
+                        sum->count > 0 ? sum->example : index};
 }
 
 static void fill_sizes(struct sheet *sheet, const struct scope *scope, GCancellable *cancel)
@@ -166,10 +206,14 @@ static void fill_sizes(struct sheet *sheet, const struct scope *scope, GCancella
     links_scan(scope, size_and_time_columns(), 0, count_size, sums, cancel);
     for (int bits = 0; bits < 64; bits++)
         if (sums[bits].count > 0)
-            SHEET_ADD(sheet, target_of_message(sums[bits].example), NUMBER(UINT64_C(1) << bits >> 1), NUMBER(UINT64_C(1) << bits), NUMBER(sums[bits].count), NUMBER(sums[bits].amount), NUMBER(sums[bits].time / sums[bits].count));
+            SHEET_ADD(sheet, target_of_message(sums[bits].example), NUMBER(UINT64_C(1) << bits >> 1),
+                      NUMBER(UINT64_C(1) << bits), NUMBER(sums[bits].count), NUMBER(sums[bits].amount),
+                      NUMBER(sums[bits].time / sums[bits].count));
 }
 
-const struct sheet_column traffic_columns[] = {{"Sender", CELL_NUMBER}, {"Receiver", CELL_NUMBER}, {"Messages", CELL_COUNT}, {"Bytes", CELL_SIZE}, {"Time", CELL_DURATION}, {0}};
+const struct sheet_column traffic_columns[] = {{"Sender", CELL_NUMBER},  {"Receiver", CELL_NUMBER},
+                                               {"Messages", CELL_COUNT}, {"Bytes", CELL_SIZE},
+                                               {"Time", CELL_DURATION},  {0}};
 
 static void count_pair(void *sums, const void *row, int64_t index)
 {
@@ -179,7 +223,8 @@ static void count_pair(void *sums, const void *row, int64_t index)
 static void add_pair_row(gpointer key, gpointer value G_GNUC_UNUSED, gpointer sheet)
 {
     const struct sum *sum = key;
-    SHEET_ADD(sheet, target_of_message(sum->example), NUMBER(sum->first), NUMBER(sum->second), NUMBER(sum->count), NUMBER(sum->amount), NUMBER(sum->time));
+    SHEET_ADD(sheet, target_of_message(sum->example), NUMBER(sum->first), NUMBER(sum->second),
+              NUMBER(sum->count), NUMBER(sum->amount), NUMBER(sum->time));
 }
 
 static void fill_pairs(struct sheet *sheet, const struct scope *scope, GCancellable *cancel)

@@ -21,8 +21,12 @@ static void add_arrival(void *context, const void *row, int64_t index)
 void rebuild_arrivals(struct loaded *loaded, GCancellable *cancel)
 {
     loaded->arrivals = g_array_new(false, false, sizeof(struct matched_arrival));
-    uint32_t columns = MATCHED_COLUMN(MESSAGE, message, receiver) | MATCHED_COLUMN(MESSAGE, message, recv_event) | MATCHED_COLUMN(MESSAGE, message, recv_done_event);
-    store_scan(loaded->store, MATCHED_MESSAGE, columns, (struct rows){0, (int64_t)loaded->store->counts[MATCHED_MESSAGE]}, add_arrival, loaded, cancel);
+    uint32_t columns = MATCHED_COLUMN(MESSAGE, message, receiver) |
+                       MATCHED_COLUMN(MESSAGE, message, recv_event) |
+                       MATCHED_COLUMN(MESSAGE, message, recv_done_event);
+    store_scan(loaded->store, MATCHED_MESSAGE, columns,
+               (struct rows){0, (int64_t)loaded->store->counts[MATCHED_MESSAGE]}, add_arrival, loaded,
+               cancel);
     g_array_sort(loaded->arrivals, compare_arrivals);
 }
 
@@ -44,9 +48,12 @@ static void add_counter(void *overview, const void *row, int64_t index G_GNUC_UN
 
 static void add_received(struct loaded *loaded, const struct track *track, GCancellable *cancel)
 {
-    g_auto(Cursor) arrivals = cursor_new(loaded->store, MATCHED_ARRIVAL, MATCHED_ALL_COLUMNS, loaded->arrivals);
-    g_auto(Cursor) starts = cursor_new(loaded->store, MATCHED_MESSAGE, MATCHED_COLUMN(MESSAGE, message, start), NULL);
-    for (int64_t row = track->arrivals.first; row < track->arrivals.last && !g_cancellable_is_cancelled(cancel); row++) {
+    g_auto(Cursor) arrivals =
+        cursor_new(loaded->store, MATCHED_ARRIVAL, MATCHED_ALL_COLUMNS, loaded->arrivals);
+    g_auto(Cursor) starts =
+        cursor_new(loaded->store, MATCHED_MESSAGE, MATCHED_COLUMN(MESSAGE, message, start), NULL);
+    for (int64_t row = track->arrivals.first;
+         row < track->arrivals.last && !g_cancellable_is_cancelled(cancel); row++) {
         const struct matched_arrival *arrival = cursor_row(&arrivals, row);
         const struct matched_message *message = cursor_row(&starts, arrival->message);
         overview_add_received(loaded->builder, arrival->event, message->start);
@@ -65,8 +72,13 @@ void rebuild_pyramid(struct loaded *loaded, struct track *track, GCancellable *c
     track->first_bin = overview->bins->len;
     overview_begin_rank(overview, events.first, events.last - events.first);
     store_scan(store, MATCHED_EVENT, walk_event_columns(), events, add_event, overview, cancel);
-    store_scan(store, MATCHED_MESSAGE, MATCHED_COLUMN(MESSAGE, message, send_event) | MATCHED_COLUMN(MESSAGE, message, end), track_messages(track), add_sent, overview, cancel);
-    store_scan(store, MATCHED_COUNTER_VALUE, MATCHED_ALL_COLUMNS, store_find(store, MATCHED_COUNTER_VALUE, MATCHED_COLUMN(COUNTER_VALUE, counter_value, event), events), add_counter, overview, cancel);
+    store_scan(store, MATCHED_MESSAGE,
+               MATCHED_COLUMN(MESSAGE, message, send_event) | MATCHED_COLUMN(MESSAGE, message, end),
+               track_messages(track), add_sent, overview, cancel);
+    store_scan(
+        store, MATCHED_COUNTER_VALUE, MATCHED_ALL_COLUMNS,
+        store_find(store, MATCHED_COUNTER_VALUE, MATCHED_COLUMN(COUNTER_VALUE, counter_value, event), events),
+        add_counter, overview, cancel);
     add_received(loaded, track, cancel);
     overview_end_rank(overview);
 }

@@ -1,4 +1,5 @@
-/* Makes in memory, for the loaded ranks alone, the indexes that a file lacks. That reads all their rows once. */
+/* Makes in memory, for the loaded ranks alone, the indexes that a file lacks. That reads all their rows once.
+ */
 #pragma once
 
 #include "viewer-gtk/data/loaded.h"

@@ -49,8 +49,10 @@ int sheet_compare(enum cell_type type, union cell a, union cell b)
 static int compare_rows(gconstpointer first, gconstpointer second, gpointer data)
 {
     const struct sheet_kind *kind = data;
-    const union cell *a = ((const struct sheet_row *)first)->cells, *b = ((const struct sheet_row *)second)->cells;
-    int order = sheet_compare(kind->columns[kind->order].type, a[kind->order], b[kind->order]) * (kind->ascending ? 1 : -1);
+    const union cell *a = ((const struct sheet_row *)first)->cells,
+                     *b = ((const struct sheet_row *)second)->cells;
+    int order = sheet_compare(kind->columns[kind->order].type, a[kind->order], b[kind->order]) *
+                (kind->ascending ? 1 : -1);
     for (int i = 0; !order && kind->columns[i].title; i++)
         order = sheet_compare(kind->columns[i].type, a[i], b[i]);
     return order;
@@ -74,13 +76,15 @@ void sheet_add(struct sheet *sheet, struct target target, const union cell *cell
         keep_best(sheet);
 }
 
-struct sheet *sheet_new(const struct sheet_kind *kind, const struct scope *scope, guint limit, GCancellable *cancel)
+struct sheet *sheet_new(const struct sheet_kind *kind, const struct scope *scope, guint limit,
+                        GCancellable *cancel)
 {
     struct sheet *sheet = g_new(struct sheet, 1);
     *sheet = (struct sheet){.kind = kind, .store = store_ref(scope->loaded->store), .limit = limit};
     while (kind->columns[sheet->column_count].title)
         sheet->column_count++;
-    sheet->rows = g_array_new(false, false, sizeof(struct sheet_row) + sheet->column_count * sizeof(union cell));
+    sheet->rows =
+        g_array_new(false, false, sizeof(struct sheet_row) + sheet->column_count * sizeof(union cell));
     kind->fill(sheet, scope, cancel);
     keep_best(sheet);
     return sheet;
@@ -102,7 +106,9 @@ struct text sheet_time_text(double nanoseconds)
 {
     struct text text;
     int64_t time = whole(ABS(nanoseconds));
-    g_snprintf(text.text, sizeof text.text, "%s%" PRId64 ".%03d\u2009%03d\u2009%03d s", nanoseconds < 0 ? "-" : "", time / 1000000000, (int)(time / 1000000 % 1000), (int)(time / 1000 % 1000), (int)(time % 1000));
+    g_snprintf(text.text, sizeof text.text, "%s%" PRId64 ".%03d\u2009%03d\u2009%03d s",
+               nanoseconds < 0 ? "-" : "", time / 1000000000, (int)(time / 1000000 % 1000),
+               (int)(time / 1000 % 1000), (int)(time % 1000));
     return text;
 }
 
@@ -140,16 +146,20 @@ static void write_cell(FILE *file, enum cell_type type, union cell cell)
     else if (type == CELL_ADDRESS)
         fprintf(file, "0x%" PRIx64, (uint64_t)whole(cell.number));
     else
-        fputs(g_ascii_formatd(number, sizeof number, type == CELL_SHARE || type == CELL_RATIO ? "%.6g" : "%.0f", cell.number), file);
+        fputs(g_ascii_formatd(number, sizeof number,
+                              type == CELL_SHARE || type == CELL_RATIO ? "%.6g" : "%.0f", cell.number),
+              file);
 }
 
 void sheet_write_csv(const struct sheet *sheet, FILE *file)
 {
-    static const char *const units[CELL_ADDRESS + 1] = {[CELL_TIME] = "_ns", [CELL_DURATION] = "_ns", [CELL_BANDWIDTH] = "_bytes_per_s"};
+    static const char *const units[CELL_ADDRESS + 1] = {
+        [CELL_TIME] = "_ns", [CELL_DURATION] = "_ns", [CELL_BANDWIDTH] = "_bytes_per_s"};
     const struct sheet_column *columns = sheet->kind->columns;
     for (int i = 0; i < sheet->column_count; i++) {
         g_autofree char *name = g_strdelimit(g_ascii_strdown(columns[i].title, -1), " ", '_');
-        fprintf(file, "%s%s%c", name, units[columns[i].type] ? units[columns[i].type] : "", columns[i + 1].title ? ',' : '\n');
+        fprintf(file, "%s%s%c", name, units[columns[i].type] ? units[columns[i].type] : "",
+                columns[i + 1].title ? ',' : '\n');
     }
     for (guint row = 0; row < sheet->rows->len; row++)
         for (int i = 0; i < sheet->column_count; i++) {

@@ -3,7 +3,18 @@
 
 #include "viewer-gtk/data/target.h"
 
-enum cell_type { CELL_TEXT, CELL_NUMBER, CELL_COUNT, CELL_TIME, CELL_DURATION, CELL_SIZE, CELL_SHARE, CELL_BANDWIDTH, CELL_RATIO, CELL_ADDRESS };
+enum cell_type {
+    CELL_TEXT,
+    CELL_NUMBER,
+    CELL_COUNT,
+    CELL_TIME,
+    CELL_DURATION,
+    CELL_SIZE,
+    CELL_SHARE,
+    CELL_BANDWIDTH,
+    CELL_RATIO,
+    CELL_ADDRESS
+};
 
 union cell {
     double number;
@@ -43,7 +54,8 @@ struct sheet {
 #define SHEET_SHOWN_ROWS 20000
 #define SHEET_EXPORTED_ROWS 1000000
 
-struct sheet *sheet_new(const struct sheet_kind *kind, const struct scope *scope, guint limit, GCancellable *cancel);
+struct sheet *sheet_new(const struct sheet_kind *kind, const struct scope *scope, guint limit,
+                        GCancellable *cancel);
 void sheet_free(struct sheet *sheet);
 typedef struct sheet Sheet;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sheet, sheet_free)

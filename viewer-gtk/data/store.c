@@ -3,11 +3,14 @@
 #include <string.h>
 
 #include "analyses/support/tool.h"
+#include "collect/format/openmp.h"
 
 #define CACHE_BYTES (64 << 20)
 #define SCAN_ROWS 4096
 
-const char *const category_names[CATEGORY_COUNT] = {"Send", "Receive", "Wait, test", "Collective", "One-sided", "MPI-IO", "Other MPI", "Tracer", "OpenMP", "GPU", "Transport", "Region"};
+const char *const category_names[CATEGORY_COUNT] = {"Send",      "Receive", "Wait, test", "Collective",
+                                                    "One-sided", "MPI-IO",  "Other MPI",  "Tracer",
+                                                    "OpenMP",    "GPU",     "Transport",  "Region"};
 
 struct block {
     int64_t first;
@@ -52,8 +55,10 @@ static enum category mpi_category(const char *name)
         const char *pattern;
     } rules[] = {
         {CATEGORY_IO, "^MPI_File_"},
-        {CATEGORY_ONE_SIDED, "^MPI_(Win_|r?(put|get|accumulate|get_accumulate)(_c)?$|Fetch_and_op|Compare_and_swap)"},
-        {CATEGORY_COLLECTIVE, "^MPI_i?(neighbor_)?(barrier|bcast|(all)?(gather|reduce(?!_local))|scatter|alltoall|(ex)?scan)"},
+        {CATEGORY_ONE_SIDED,
+         "^MPI_(Win_|r?(put|get|accumulate|get_accumulate)(_c)?$|Fetch_and_op|Compare_and_swap)"},
+        {CATEGORY_COLLECTIVE,
+         "^MPI_i?(neighbor_)?(barrier|bcast|(all)?(gather|reduce(?!_local))|scatter|alltoall|(ex)?scan)"},
         {CATEGORY_SEND, "^MPI_(i?[bsrp]?send|start|pready)"},
         {CATEGORY_RECEIVE, "^MPI_(i?[mp]?(recv|probe)|parrived)"},
         {CATEGORY_COMPLETION, "^MPI_(wait|test)(all|any|some)?$"},
@@ -68,19 +73,30 @@ static enum category mpi_category(const char *name)
     return CATEGORY_OTHER_MPI;
 }
 
+static bool is_openmp_wait(const char *name)
+{
+    for (int construct = 0; construct < OPENMP_COUNT; construct++)
+        if (strcmp(name, construct_name(construct)) == 0)
+            return construct_is_wait(construct);
+    return false;
+}
+
 static void classify_functions(struct private_store *store, const struct matched_function *rows)
 {
-    static const enum category by_layer[] = {CATEGORY_REGION, CATEGORY_OPENMP, CATEGORY_OTHER_MPI, CATEGORY_TRACER, CATEGORY_TRANSPORT, CATEGORY_GPU};
+    static const enum category by_layer[] = {CATEGORY_REGION, CATEGORY_OPENMP,    CATEGORY_OTHER_MPI,
+                                             CATEGORY_TRACER, CATEGORY_TRANSPORT, CATEGORY_GPU};
     int32_t count = store->public.function_count = (int32_t)store->public.counts[MATCHED_FUNCTION];
     store->functions = g_new(struct function, count + 2);
     store->public.functions = store->functions + 1;
     store->public.layers = store->layers = g_malloc(count + 1);
     /* The second stands in for function 0, which the zeros of a failed read name. */
-    store->functions[0] = store->functions[1] = (struct function){"?", OVERVIEW_USER, CATEGORY_REGION};
+    store->functions[0] = store->functions[1] = (struct function){"?", OVERVIEW_USER, CATEGORY_REGION, false};
     for (int32_t i = 0; i < count; i++) {
         enum overview_layer layer = store->layers[i] = overview_layer_named(rows[i].layer);
         const char *name = store_text(&store->public, rows[i].name);
-        store->functions[i + 1] = (struct function){name, layer, layer == OVERVIEW_MPI ? mpi_category(name) : by_layer[layer]};
+        store->functions[i + 1] =
+            (struct function){name, layer, layer == OVERVIEW_MPI ? mpi_category(name) : by_layer[layer],
+                              layer == OVERVIEW_OPENMP && is_openmp_wait(name)};
     }
 }
 
@@ -90,7 +106,8 @@ static void locate_pyramid(struct store *store)
         return;
     store->first_bins = g_new0(int64_t, store->rank_count + 1);
     for (int32_t rank = 0; rank < store->rank_count; rank++)
-        store->first_bins[rank + 1] = store->first_bins[rank] + overview_bin_count(store->ranks[rank].event_count);
+        store->first_bins[rank + 1] =
+            store->first_bins[rank] + overview_bin_count(store->ranks[rank].event_count);
     if ((size_t)store->first_bins[store->rank_count] != store->counts[MATCHED_VIEW_BIN])
         store_report_damage(store, MATCHED_VIEW_BIN);
 }
@@ -117,7 +134,11 @@ struct store *store_open(const char *path, GError **error)
         return NULL;
     }
     struct private_store *store = g_atomic_rc_box_new0(struct private_store);
-    store->public = (struct store){.path = reader->path, .summary = &reader->summary, .counts = reader->counts, .ranks = reader->ranks, .rank_count = (int32_t)reader->counts[MATCHED_RANK]};
+    store->public = (struct store){.path = reader->path,
+                                   .summary = &reader->summary,
+                                   .counts = reader->counts,
+                                   .ranks = reader->ranks,
+                                   .rank_count = (int32_t)reader->counts[MATCHED_RANK]};
     store->reader = reader;
     store->texts = g_string_chunk_new(4096);
     store->blocks = g_hash_table_new_full(hash_block, same_block, g_atomic_rc_box_release, NULL);
@@ -166,7 +187,8 @@ void store_report_damage(struct store *public, enum matched_table table)
     LOCKED;
     struct private_store *store = (struct private_store *)public;
     if (!store->failed)
-        format_error_set(&store->error, "%s: the file is damaged: /%s disagrees with the other tables", public->path, matched_schemas[table].name);
+        format_error_set(&store->error, "%s: the file is damaged: /%s disagrees with the other tables",
+                         public->path, matched_schemas[table].name);
     store->failed = true;
 }
 
@@ -176,21 +198,25 @@ uint64_t store_bytes_read(struct store *store)
     return ((struct private_store *)store)->reader->bytes_read;
 }
 
-static bool read_rows(struct store *public, enum matched_table table, uint32_t columns, int64_t first, int64_t count, void *rows)
+static bool read_rows(struct store *public, enum matched_table table, uint32_t columns, int64_t first,
+                      int64_t count, void *rows)
 {
     LOCKED;
     struct private_store *store = (struct private_store *)public;
-    store->failed = store->failed || !matched_read(store->reader, table, columns, first, count, rows, &store->error);
+    store->failed =
+        store->failed || !matched_read(store->reader, table, columns, first, count, rows, &store->error);
     if (store->failed)
         memset(rows, 0, count * matched_schemas[table].row_size);
     return !store->failed;
 }
 
-void store_scan(struct store *store, enum matched_table table, uint32_t columns, struct rows rows, row_visitor *visit, void *context, GCancellable *cancel)
+void store_scan(struct store *store, enum matched_table table, uint32_t columns, struct rows rows,
+                row_visitor *visit, void *context, GCancellable *cancel)
 {
     size_t size = matched_schemas[table].row_size;
     g_autofree char *buffer = g_malloc0(CLAMP(rows.last - rows.first, 1, SCAN_ROWS) * size);
-    for (int64_t first = rows.first; first < rows.last && !g_cancellable_is_cancelled(cancel); first += SCAN_ROWS) {
+    for (int64_t first = rows.first; first < rows.last && !g_cancellable_is_cancelled(cancel);
+         first += SCAN_ROWS) {
         int64_t count = MIN(SCAN_ROWS, rows.last - first);
         if (!read_rows(store, table, columns, first, count, buffer))
             return;
@@ -219,13 +245,17 @@ struct matched_site store_site(struct store *store, int32_t site)
     struct matched_site row = {0};
     if (site >= 0)
         store_get(store, MATCHED_SITE, site, &row);
-    return row.symbol ? row : (struct matched_site){.symbol = "", .file = "", .module = "", .caller = -1, .function = -1};
+    return row.symbol
+               ? row
+               : (struct matched_site){.symbol = "", .file = "", .module = "", .caller = -1, .function = -1};
 }
 
 const char *store_place(struct store *store, int32_t site)
 {
     struct matched_site row = store_site(store, site);
-    return site < 0 ? "" : store_text(store, text_place(row.symbol, row.file, row.line, row.module, row.address).text);
+    return site < 0
+               ? ""
+               : store_text(store, text_place(row.symbol, row.file, row.line, row.module, row.address).text);
 }
 
 int32_t store_owner(const struct store *store, enum matched_table table, int64_t row)
@@ -271,10 +301,16 @@ static struct block *acquire_block(struct private_store *store, const struct blo
     return g_atomic_rc_box_acquire(block);
 }
 
-struct cursor cursor_new(struct store *store, enum matched_table table, uint32_t columns, const GArray *memory)
+struct cursor cursor_new(struct store *store, enum matched_table table, uint32_t columns,
+                         const GArray *memory)
 {
-    return (struct cursor){.store = store, .table = table, .columns = columns, .row_size = matched_schemas[table].row_size,
-        .rows = memory ? memory->data : NULL, .count = memory ? memory->len : 0, .in_memory = memory != NULL};
+    return (struct cursor){.store = store,
+                           .table = table,
+                           .columns = columns,
+                           .row_size = matched_schemas[table].row_size,
+                           .rows = memory ? memory->data : NULL,
+                           .count = memory ? memory->len : 0,
+                           .in_memory = memory != NULL};
 }
 
 void cursor_clear(struct cursor *cursor)
@@ -299,7 +335,8 @@ const void *cursor_fetch(struct cursor *cursor, int64_t row)
     return cursor->rows + (row - cursor->first) * cursor->row_size;
 }
 
-int64_t store_search(struct store *store, enum matched_table table, uint32_t column, const GArray *memory, struct rows rows, int64_t value)
+int64_t store_search(struct store *store, enum matched_table table, uint32_t column, const GArray *memory,
+                     struct rows rows, int64_t value)
 {
     const struct matched_column *about = &matched_schemas[table].columns[g_bit_nth_lsf(column, -1)];
     g_auto(Cursor) cursor = cursor_new(store, table, column, memory);

@@ -1,5 +1,6 @@
 /* An open matched file: its small tables, and a bounded cache of blocks of the large ones. Any thread may
- * use it. A failed read gives rows of zeros and is remembered, so callers ask store_check once, at the end. */
+ * use it. A failed read gives rows of zeros and is remembered, so callers ask store_check once, at the end.
+ */
 #pragma once
 
 #include <gio/gio.h>
@@ -9,8 +10,21 @@
 #include "collect/format/matched_reader.h"
 
 /* What a function is coloured and filtered by. */
-enum category { CATEGORY_SEND, CATEGORY_RECEIVE, CATEGORY_COMPLETION, CATEGORY_COLLECTIVE, CATEGORY_ONE_SIDED, CATEGORY_IO,
-    CATEGORY_OTHER_MPI, CATEGORY_TRACER, CATEGORY_OPENMP, CATEGORY_GPU, CATEGORY_TRANSPORT, CATEGORY_REGION, CATEGORY_COUNT };
+enum category {
+    CATEGORY_SEND,
+    CATEGORY_RECEIVE,
+    CATEGORY_COMPLETION,
+    CATEGORY_COLLECTIVE,
+    CATEGORY_ONE_SIDED,
+    CATEGORY_IO,
+    CATEGORY_OTHER_MPI,
+    CATEGORY_TRACER,
+    CATEGORY_OPENMP,
+    CATEGORY_GPU,
+    CATEGORY_TRANSPORT,
+    CATEGORY_REGION,
+    CATEGORY_COUNT
+};
 
 extern const char *const category_names[CATEGORY_COUNT];
 
@@ -18,6 +32,7 @@ struct function {
     const char *name; /* printable */
     enum overview_layer layer;
     enum category category;
+    bool is_wait; /* all of it, as an OpenMP barrier */
 };
 
 struct store {
@@ -68,7 +83,8 @@ struct cursor {
 };
 
 /* With `memory`, it reads those rows and not the file's. */
-struct cursor cursor_new(struct store *store, enum matched_table table, uint32_t columns, const GArray *memory);
+struct cursor cursor_new(struct store *store, enum matched_table table, uint32_t columns,
+                         const GArray *memory);
 void cursor_clear(struct cursor *cursor);
 typedef struct cursor Cursor;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cursor, cursor_clear)
@@ -78,7 +94,8 @@ const void *cursor_fetch(struct cursor *cursor, int64_t row);
 static inline const void *cursor_row(struct cursor *cursor, int64_t row)
 {
     uint64_t offset = (uint64_t)row - (uint64_t)cursor->first;
-    return offset < (uint64_t)cursor->count ? cursor->rows + offset * cursor->row_size : cursor_fetch(cursor, row);
+    return offset < (uint64_t)cursor->count ? cursor->rows + offset * cursor->row_size
+                                            : cursor_fetch(cursor, row);
 }
 
 /* A range of rows, without `last`. */
@@ -87,7 +104,8 @@ struct rows {
 };
 
 /* The first of the rows whose value, in the one ascending column named by `column`, is at least `value`. */
-int64_t store_search(struct store *store, enum matched_table table, uint32_t column, const GArray *memory, struct rows rows, int64_t value);
+int64_t store_search(struct store *store, enum matched_table table, uint32_t column, const GArray *memory,
+                     struct rows rows, int64_t value);
 
 /* The rows of a whole table whose value in that column lies in `values`. */
 struct rows store_find(struct store *store, enum matched_table table, uint32_t column, struct rows values);
@@ -97,4 +115,5 @@ void store_get(struct store *store, enum matched_table table, int64_t row, void 
 
 /* One pass over many rows, past the cache. It stops at a failed read, or once cancelled. */
 typedef void row_visitor(void *context, const void *row, int64_t index);
-void store_scan(struct store *store, enum matched_table table, uint32_t columns, struct rows rows, row_visitor *visit, void *context, GCancellable *cancel);
+void store_scan(struct store *store, enum matched_table table, uint32_t columns, struct rows rows,
+                row_visitor *visit, void *context, GCancellable *cancel);

@@ -1,4 +1,5 @@
-/* Something to zoom to and highlight, and the ways to find one: under the pointer, or by a function's name. */
+/* Something to zoom to and highlight, and the ways to find one: under the pointer, or by a function's name.
+ */
 #pragma once
 
 #include "viewer-gtk/data/loaded.h"
@@ -34,6 +35,7 @@ void target_complete(struct store *store, struct target *target, GCancellable *c
 /* The call of a lane nearest to `time`, within the scope. -1 if there is none. */
 int64_t target_pick(const struct scope *scope, const struct track *track, int lane, int64_t time);
 
-/* The next shown call, or the previous one, whose function's name holds `name` in any case, or is it if it is in double quotes. The order is by
- * start, then row; the search begins after `time` and `event`, and stays in the scope. -1 if there is none. */
+/* The next shown call, or the previous one, whose function's name holds `name` in any case, or is it if it is
+ * in double quotes. The order is by start, then row; the search begins after `time` and `event`, and stays in
+ * the scope. -1 if there is none. */
 int64_t target_find(const struct scope *scope, const char *name, int64_t time, int64_t event, bool backwards);

@@ -2,14 +2,17 @@
 
 uint32_t walk_event_columns(void)
 {
-    return MATCHED_COLUMN(EVENT, event, start) | MATCHED_COLUMN(EVENT, event, duration) | MATCHED_COLUMN(EVENT, event, function) |
-           MATCHED_COLUMN(EVENT, event, site) | MATCHED_COLUMN(EVENT, event, thread) | MATCHED_COLUMN(EVENT, event, wait);
+    return MATCHED_COLUMN(EVENT, event, start) | MATCHED_COLUMN(EVENT, event, duration) |
+           MATCHED_COLUMN(EVENT, event, function) | MATCHED_COLUMN(EVENT, event, site) |
+           MATCHED_COLUMN(EVENT, event, thread) | MATCHED_COLUMN(EVENT, event, wait);
 }
 
 struct walker walker_new(const struct loaded *loaded, const struct track *track)
 {
     struct store *store = loaded->store;
-    return (struct walker){loaded, track,
+    return (struct walker){
+        loaded,
+        track,
         cursor_new(store, MATCHED_VIEW_BIN, MATCHED_ALL_COLUMNS, loaded->pyramid.bins),
         cursor_new(store, MATCHED_VIEW_SHARE, MATCHED_ALL_COLUMNS, loaded->pyramid.shares),
         cursor_new(store, MATCHED_VIEW_CALL, MATCHED_ALL_COLUMNS, loaded->pyramid.open_calls),
@@ -35,8 +38,10 @@ static bool rows_exist(const struct cursor *cursor, int64_t first, int64_t count
 struct bin walker_bin(struct walker *walker, int level, int64_t index)
 {
     const struct track *track = walker->track;
-    const struct matched_view_bin *row = cursor_row(&walker->bins, track->first_bin + track->shape.first[level] + index);
-    if (rows_exist(&walker->shares, row->first_share, row->share_count) && rows_exist(&walker->open_calls, row->first_open, row->open_count))
+    const struct matched_view_bin *row =
+        cursor_row(&walker->bins, track->first_bin + track->shape.first[level] + index);
+    if (rows_exist(&walker->shares, row->first_share, row->share_count) &&
+        rows_exist(&walker->open_calls, row->first_open, row->open_count))
         return (struct bin){level, index, *row};
     store_report_damage(walker->loaded->store, MATCHED_VIEW_BIN);
     return (struct bin){.level = level, .index = index};
@@ -53,7 +58,8 @@ struct rows walker_children(const struct walker *walker, const struct bin *bin)
     if (bin->level <= 0)
         return (struct rows){0, 0};
     const int64_t *first = walker->track->shape.first;
-    return (struct rows){bin->index * OVERVIEW_FAN, MIN((bin->index + 1) * OVERVIEW_FAN, first[bin->level] - first[bin->level - 1])};
+    return (struct rows){bin->index * OVERVIEW_FAN,
+                         MIN((bin->index + 1) * OVERVIEW_FAN, first[bin->level] - first[bin->level - 1])};
 }
 
 struct rows walker_events(const struct walker *walker, const struct bin *bin)
@@ -75,7 +81,8 @@ int64_t walker_event_at(struct walker *walker, int64_t time)
             bin = walker_bin(walker, level, --children.last);
         while (children.last > children.first && bin.row.start >= time);
     }
-    return store_search(walker->loaded->store, MATCHED_EVENT, MATCHED_COLUMN(EVENT, event, start), NULL, walker_events(walker, &bin), time);
+    return store_search(walker->loaded->store, MATCHED_EVENT, MATCHED_COLUMN(EVENT, event, start), NULL,
+                        walker_events(walker, &bin), time);
 }
 
 void walker_visit_leaf(struct walker *walker, const struct bin *leaf, struct visitor *visitor)
@@ -100,11 +107,13 @@ void walker_visit_leaf(struct walker *walker, const struct bin *leaf, struct vis
 
 static void walk_bin(struct walker *walker, const struct bin *bin, struct visitor *visitor)
 {
-    if (bin->level < 0 || bin->row.start >= visitor->to || bin->row.end < visitor->from || (visitor->summarise && visitor->summarise(visitor, walker, bin)))
+    if (bin->level < 0 || bin->row.start >= visitor->to || bin->row.end < visitor->from ||
+        (visitor->summarise && visitor->summarise(visitor, walker, bin)))
         return;
     if (bin->level == 0)
         walker_visit_leaf(walker, bin, visitor);
-    for (struct rows children = walker_children(walker, bin); children.first < children.last; children.first++) {
+    for (struct rows children = walker_children(walker, bin); children.first < children.last;
+         children.first++) {
         struct bin child = walker_bin(walker, bin->level - 1, children.first);
         walk_bin(walker, &child, visitor);
     }
@@ -121,7 +130,8 @@ struct seeker {
     struct matched_view_call call;
 };
 
-static void seek_call(struct visitor *visitor, const struct bin *leaf G_GNUC_UNUSED, const struct matched_view_call *call, bool starts_here G_GNUC_UNUSED)
+static void seek_call(struct visitor *visitor, const struct bin *leaf G_GNUC_UNUSED,
+                      const struct matched_view_call *call, bool starts_here G_GNUC_UNUSED)
 {
     struct seeker *seeker = (struct seeker *)visitor;
     if (call->event == seeker->call.event)

@@ -5,7 +5,7 @@
 #include "viewer-gtk/data/loaded.h"
 
 struct bin {
-    int level; /* -1 for a rank without events */
+    int level;     /* -1 for a rank without events */
     int64_t index; /* within the level */
     struct matched_view_bin row;
 };
@@ -43,7 +43,8 @@ struct visitor {
     /* Sees each bin that meets the interval, from the top. True if it has dealt with it; NULL is never. */
     bool (*summarise)(struct visitor *visitor, struct walker *walker, const struct bin *bin);
     /* Sees the calls that are open in a leaf that was not summarised: a long call, once in each leaf. */
-    void (*call)(struct visitor *visitor, const struct bin *leaf, const struct matched_view_call *call, bool starts_here);
+    void (*call)(struct visitor *visitor, const struct bin *leaf, const struct matched_view_call *call,
+                 bool starts_here);
 };
 
 void walker_walk(struct walker *walker, struct visitor *visitor);

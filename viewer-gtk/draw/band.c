@@ -22,7 +22,8 @@ static struct scene_lane *lane_of(const struct filler *filler, int32_t thread, i
 static struct fold *fold_of(const struct filler *filler, int32_t thread, int32_t function, int depth)
 {
     if (!filler->band) {
-        bool counts = thread == 0 && depth == 0 && filler->scope.loaded->store->functions[function].layer == OVERVIEW_MPI;
+        bool counts = thread == 0 && depth == 0 &&
+                      filler->scope.loaded->store->functions[function].layer == OVERVIEW_MPI;
         return counts && scope_shows(&filler->scope, function) ? filler->strip : NULL;
     }
     struct scene_lane *lane = lane_of(filler, thread, function, depth);
@@ -31,26 +32,32 @@ static struct fold *fold_of(const struct filler *filler, int32_t thread, int32_t
     return lane ? &lane->fold : NULL;
 }
 
-static int64_t shown_wait(const struct filler *filler, int64_t wait, int64_t time)
+static int64_t shown_wait(const struct filler *filler, int32_t function, int64_t wait, int64_t time)
 {
-    return view_shows(&filler->scene->view, TOGGLE_WAITS) && wait > 0 ? MIN(wait, time) : 0;
+    if (!view_shows(&filler->scene->view, TOGGLE_WAITS))
+        return 0;
+    return filler->scope.loaded->store->functions[function].is_wait ? time : MIN(MAX(wait, 0), time);
 }
 
 static struct box box_of(const struct filler *filler, const struct matched_view_call *call)
 {
     double most = filler->scene->layout.lanes.width + 4;
     double left = column_of(filler, call->start), right = column_of(filler, call->start + call->duration);
-    double waited = column_of(filler, call->start + shown_wait(filler, call->wait, call->duration));
+    double waited =
+        column_of(filler, call->start + shown_wait(filler, call->function, call->wait, call->duration));
     left = round(CLAMP(left, -4, most));
-    return (struct box){call->function, (float)left, (float)round(CLAMP(waited, left, most)), (float)round(CLAMP(right, left + 1, most + 1))};
+    return (struct box){call->function, (float)left, (float)round(CLAMP(waited, left, most)),
+                        (float)round(CLAMP(right, left + 1, most + 1))};
 }
 
 /* A long call is seen in each bin that it crosses, and calls are first seen in the order of their rows. */
-static bool add_wide_call(struct filler *filler, struct scene_lane *lane, const struct matched_view_call *call)
+static bool add_wide_call(struct filler *filler, struct scene_lane *lane,
+                          const struct matched_view_call *call)
 {
     if ((double)call->duration * filler->scale < FOLD_PIXELS)
         return false;
-    if (call->event > filler->last_boxed && call->start + call->duration > filler->scope.from && lane->boxes->len < 2U * lane->fold.width) {
+    if (call->event > filler->last_boxed && call->start + call->duration > filler->scope.from &&
+        lane->boxes->len < 2U * lane->fold.width) {
         struct box box = box_of(filler, call);
         g_array_append_val(lane->boxes, box);
     }
@@ -58,18 +65,19 @@ static bool add_wide_call(struct filler *filler, struct scene_lane *lane, const 
     return true;
 }
 
-static void fold_call(struct filler *filler, struct fold *fold, const struct bin *leaf, const struct matched_view_call *call)
+static void fold_call(struct filler *filler, struct fold *fold, const struct bin *leaf,
+                      const struct matched_view_call *call)
 {
     struct matched_view_share share = overview_clip(call, leaf->row.start, leaf->row.end);
     int64_t start = MAX(call->start, leaf->row.start);
-    double waited = column_of(filler, start + shown_wait(filler, share.wait, share.time));
+    double waited = column_of(filler, start + shown_wait(filler, call->function, share.wait, share.time));
     int paint = filler->scene->paints[call->function + 1];
-    if (share.wait)
-        fold_add(fold, paint, true, column_of(filler, start), waited, filler->weight);
+    fold_add(fold, paint, true, column_of(filler, start), waited, filler->weight);
     fold_add(fold, paint, false, waited, column_of(filler, start + share.time), filler->weight);
 }
 
-static void add_call(struct visitor *visitor, const struct bin *leaf, const struct matched_view_call *call, bool starts_here G_GNUC_UNUSED)
+static void add_call(struct visitor *visitor, const struct bin *leaf, const struct matched_view_call *call,
+                     bool starts_here G_GNUC_UNUSED)
 {
     struct filler *filler = (struct filler *)visitor;
     struct scene_lane *lane = lane_of(filler, call->thread, call->function, call->depth);
@@ -83,7 +91,8 @@ static void add_call(struct visitor *visitor, const struct bin *leaf, const stru
     }
 }
 
-static void add_strip_call(struct visitor *visitor, const struct bin *leaf, const struct matched_view_call *call, bool starts_here G_GNUC_UNUSED)
+static void add_strip_call(struct visitor *visitor, const struct bin *leaf,
+                           const struct matched_view_call *call, bool starts_here G_GNUC_UNUSED)
 {
     struct filler *filler = (struct filler *)visitor;
     struct fold *fold = fold_of(filler, call->thread, call->function, call->depth);
@@ -110,7 +119,7 @@ static void fold_bin(struct filler *filler, struct walker *walker, const struct 
         struct fold *fold = fold_of(filler, share->thread, share->function, share->depth);
         if (!fold)
             continue;
-        int64_t wait = shown_wait(filler, share->wait, share->time);
+        int64_t wait = shown_wait(filler, share->function, share->wait, share->time);
         int paint = filler->scene->paints[share->function + 1];
         fold_add(fold, paint, false, left, right, (double)(share->time - wait) * weight);
         if (wait)
@@ -141,7 +150,8 @@ static bool summarise(struct visitor *visitor, struct walker *walker, const stru
  * Where all the events in sight fit the budget, none need be left unread. */
 static void set_detail(struct filler *filler, struct walker *walker, double width, int64_t budget)
 {
-    bool fits = walker_event_at(walker, filler->scope.to) - walker_event_at(walker, filler->scope.from) <= budget;
+    bool fits =
+        walker_event_at(walker, filler->scope.to) - walker_event_at(walker, filler->scope.from) <= budget;
     filler->leaf_pixels = fits ? FOLD_PIXELS : MAX(FOLD_PIXELS, width * OVERVIEW_LEAF / (double)budget);
     filler->bin_pixels = MAX(FOLD_PIXELS, filler->leaf_pixels / 2);
 }
@@ -153,8 +163,12 @@ static void open_lanes(const struct scene *scene, struct band *band, const struc
     band->lanes = g_new0(struct scene_lane, band->lane_count);
     struct area area = layout_lane(layout, &scene->view, band->track, 0);
     for (int i = 0; i < band->lane_count; area = layout_next_lane(layout, track, i++, area))
-        band->lanes[i] = (struct scene_lane){.area = area, .in_sight = area.y + area.height > layout->lanes.y && area.y < layout->legend.y,
-            .fold = {.width = (int)area.width}, .boxes = g_array_new(false, false, sizeof(struct box)), .slivers = g_array_new(false, false, sizeof(struct box)),
+        band->lanes[i] = (struct scene_lane){
+            .area = area,
+            .in_sight = area.y + area.height > layout->lanes.y && area.y < layout->legend.y,
+            .fold = {.width = (int)area.width},
+            .boxes = g_array_new(false, false, sizeof(struct box)),
+            .slivers = g_array_new(false, false, sizeof(struct box)),
             .rates = i < track->lane_count ? NULL : g_new0(float, (size_t)area.width)};
 }
 
@@ -177,18 +191,22 @@ static void add_members(const struct filler *filler, struct walker *walker)
     const struct matched_rank *rank = filler->track->row;
     uint32_t column = MATCHED_COLUMN(COLLECTIVE, collective, event);
     struct rows all = {rank->first_collective, rank->first_collective + rank->collective_count};
-    int64_t first = store_search(store, MATCHED_COLLECTIVE, column, NULL, all, walker_event_at(walker, filler->scope.from));
-    int64_t last = store_search(store, MATCHED_COLLECTIVE, column, NULL, all, walker_event_at(walker, filler->scope.to));
+    int64_t first = store_search(store, MATCHED_COLLECTIVE, column, NULL, all,
+                                 walker_event_at(walker, filler->scope.from));
+    int64_t last =
+        store_search(store, MATCHED_COLLECTIVE, column, NULL, all, walker_event_at(walker, filler->scope.to));
     if (last - first > MIN(MOST_LINKED_COLLECTIVES, SCENE_ARROWS / scene->band_count))
         return;
-    g_auto(Cursor) parts = cursor_new(store, MATCHED_COLLECTIVE, column | MATCHED_COLUMN(COLLECTIVE, collective, instance), NULL);
+    g_auto(Cursor) parts = cursor_new(store, MATCHED_COLLECTIVE,
+                                      column | MATCHED_COLUMN(COLLECTIVE, collective, instance), NULL);
     for (int64_t row = MAX(all.first, first - 1); row < MIN(all.last, last + 1); row++) {
         const struct matched_collective *part = cursor_row(&parts, row);
         if (part->event < 0)
             continue;
         const struct matched_event *event = cursor_row(&walker->events, part->event);
         struct area lane = filler->band->lanes[track_mpi_lane(filler->track, event->thread)].area;
-        struct member member = {part->instance, layout_x(&scene->layout, &scene->view, event->start), lane.y + lane.height / 2};
+        struct member member = {part->instance, layout_x(&scene->layout, &scene->view, event->start),
+                                lane.y + lane.height / 2};
         if (scope_shows(&filler->scope, event->function))
             g_array_append_val(filler->band->members, member);
     }
@@ -199,8 +217,14 @@ void band_fill(const struct scene *scene, struct band *band)
     const struct loaded *loaded = scene->view.loaded;
     const struct track *track = &loaded->tracks[band->track];
     struct scope scope = view_scope(&scene->view);
-    struct filler filler = {.visitor = {scope.from, scope.to, summarise, add_call}, .scene = scene, .scope = scope, .track = track, .band = band,
-        .scale = scene->layout.pixels_per_nanosecond, .weight = 1, .last_boxed = -1};
+    struct filler filler = {.visitor = {scope.from, scope.to, summarise, add_call},
+                            .scene = scene,
+                            .scope = scope,
+                            .track = track,
+                            .band = band,
+                            .scale = scene->layout.pixels_per_nanosecond,
+                            .weight = 1,
+                            .last_boxed = -1};
     g_auto(Walker) walker = walker_new(loaded, track);
     open_lanes(scene, band, track);
     set_detail(&filler, &walker, scene->layout.lanes.width, scene->event_budget);
@@ -241,8 +265,12 @@ cairo_surface_t *band_overview_strip(const struct scene *scene)
     scope.from = loaded->begin;
     scope.to = loaded->end;
     for (int i = 0; i < count; i++) {
-        struct filler filler = {.visitor = {scope.from, scope.to, summarise, add_strip_call}, .scene = scene, .scope = scope, .strip = &fold,
-            .scale = area.width / (double)(scope.to - scope.from), .weight = 1.0 / count};
+        struct filler filler = {.visitor = {scope.from, scope.to, summarise, add_strip_call},
+                                .scene = scene,
+                                .scope = scope,
+                                .strip = &fold,
+                                .scale = area.width / (double)(scope.to - scope.from),
+                                .weight = 1.0 / count};
         g_auto(Walker) walker = walker_new(loaded, &loaded->tracks[(int64_t)i * loaded->track_count / count]);
         set_detail(&filler, &walker, area.width, 16384);
         filler.bin_pixels = FOLD_PIXELS;

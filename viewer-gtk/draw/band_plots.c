@@ -1,6 +1,7 @@
 #include "viewer-gtk/draw/band_plots.h"
 
-static void add_rate(struct scene_lane *lane, double left, double right, double change, double columns_per_second)
+static void add_rate(struct scene_lane *lane, double left, double right, double change,
+                     double columns_per_second)
 {
     int width = lane->fold.width;
     if (right < 0 || left >= width)
@@ -8,17 +9,22 @@ static void add_rate(struct scene_lane *lane, double left, double right, double 
     if (right - left < 1e-6)
         right = left + 1e-6;
     for (int column = (int)MAX(left, 0); column < MIN(right, width); column++)
-        lane->rates[column] += (float)(change * (MIN(column + 1, right) - MAX(column, left)) / (right - left) * columns_per_second);
+        lane->rates[column] += (float)(change * (MIN(column + 1, right) - MAX(column, left)) /
+                                       (right - left) * columns_per_second);
 }
 
 void plot_bin_counters(struct filler *filler, const struct bin *bin)
 {
     const struct loaded *loaded = filler->scope.loaded;
     const struct track *track = filler->track;
-    g_auto(Cursor) changes = cursor_new(loaded->store, MATCHED_VIEW_COUNTER, MATCHED_ALL_COLUMNS, loaded->pyramid.counters);
-    int64_t first = (track->first_bin + track->shape.first[bin->level] + bin->index) * (int64_t)loaded->store->counts[MATCHED_COUNTER];
+    g_auto(Cursor) changes =
+        cursor_new(loaded->store, MATCHED_VIEW_COUNTER, MATCHED_ALL_COLUMNS, loaded->pyramid.counters);
+    int64_t first = (track->first_bin + track->shape.first[bin->level] + bin->index) *
+                    (int64_t)loaded->store->counts[MATCHED_COUNTER];
     for (int i = 0; i < filler->scene->layout.counters; i++)
-        add_rate(&filler->band->lanes[track->lane_count + i], column_of(filler, bin->row.start), column_of(filler, bin->row.end), *(const double *)cursor_row(&changes, first + i), filler->scale * 1e9);
+        add_rate(&filler->band->lanes[track->lane_count + i], column_of(filler, bin->row.start),
+                 column_of(filler, bin->row.end), *(const double *)cursor_row(&changes, first + i),
+                 filler->scale * 1e9);
 }
 
 /* A reading's `before` is spread over the time since the previous event that was read on its thread. */
@@ -26,7 +32,9 @@ void plot_leaf_counters(struct filler *filler, struct walker *walker, const stru
 {
     struct store *store = filler->scope.loaded->store;
     struct rows events = walker_events(walker, leaf);
-    struct rows rows = store_find(store, MATCHED_COUNTER_VALUE, MATCHED_COLUMN(COUNTER_VALUE, counter_value, event), (struct rows){events.first, MIN(events.last + 1, track_events(filler->track).last)});
+    struct rows rows =
+        store_find(store, MATCHED_COUNTER_VALUE, MATCHED_COLUMN(COUNTER_VALUE, counter_value, event),
+                   (struct rows){events.first, MIN(events.last + 1, track_events(filler->track).last)});
     g_auto(Cursor) values = cursor_new(store, MATCHED_COUNTER_VALUE, MATCHED_ALL_COLUMNS, NULL);
     int64_t read[16]; /* by thread */
     for (size_t i = 0; i < G_N_ELEMENTS(read); i++)
@@ -44,9 +52,11 @@ void plot_leaf_counters(struct filler *filler, struct walker *walker, const stru
         /* The time before a leaf's first event lies in the leaf before. */
         struct scene_lane *lane = &filler->band->lanes[filler->track->lane_count + value->counter];
         if (value->event != events.first)
-            add_rate(lane, column_of(filler, since), column_of(filler, event->start), (double)value->before, filler->scale * 1e9);
+            add_rate(lane, column_of(filler, since), column_of(filler, event->start), (double)value->before,
+                     filler->scale * 1e9);
         if (value->event != events.last)
-            add_rate(lane, column_of(filler, event->start), column_of(filler, event->start + event->duration), (double)value->inside, filler->scale * 1e9);
+            add_rate(lane, column_of(filler, event->start), column_of(filler, event->start + event->duration),
+                     (double)value->inside, filler->scale * 1e9);
     }
 }
 
@@ -56,14 +66,19 @@ void plot_critical_path(const struct filler *filler)
     struct store *store = filler->scope.loaded->store;
     enum matched_table table = MATCHED_CRITICAL_SEGMENT;
     int32_t rank = filler->track->rank;
-    struct rows rows = store_find(store, table, MATCHED_COLUMN(CRITICAL_SEGMENT, critical_segment, rank), (struct rows){rank, rank + 1});
-    rows.first = store_search(store, table, MATCHED_COLUMN(CRITICAL_SEGMENT, critical_segment, end), NULL, rows, filler->scope.from);
-    rows.last = store_search(store, table, MATCHED_COLUMN(CRITICAL_SEGMENT, critical_segment, start), NULL, rows, filler->scope.to);
+    struct rows rows = store_find(store, table, MATCHED_COLUMN(CRITICAL_SEGMENT, critical_segment, rank),
+                                  (struct rows){rank, rank + 1});
+    rows.first = store_search(store, table, MATCHED_COLUMN(CRITICAL_SEGMENT, critical_segment, end), NULL,
+                              rows, filler->scope.from);
+    rows.last = store_search(store, table, MATCHED_COLUMN(CRITICAL_SEGMENT, critical_segment, start), NULL,
+                             rows, filler->scope.to);
     struct fold fold = {.width = (int)filler->scene->layout.lanes.width};
     g_auto(Cursor) segments = cursor_new(store, table, MATCHED_ALL_COLUMNS, NULL);
     int64_t stride = (rows.last - rows.first) / (16L * fold.width) > 0 ? (rows.last - rows.first) / 128 : 1;
     for (int64_t row = rows.first; row < rows.last; row += stride) {
-        struct matched_critical_segment segment = *(const struct matched_critical_segment *)cursor_row(&segments, row), next = segment;
+        struct matched_critical_segment segment = *(const struct matched_critical_segment *)cursor_row(
+                                            &segments, row),
+                                        next = segment;
         double time = (double)(segment.end - segment.start), density = 1;
         for (int64_t i = row + 1; i < MIN(row + MIN(stride, 16), rows.last); i++) {
             next = *(const struct matched_critical_segment *)cursor_row(&segments, i);
@@ -71,9 +86,10 @@ void plot_critical_path(const struct filler *filler)
             time += (double)(next.end - next.start);
         }
         if (stride > 1)
-            next.end = ((const struct matched_critical_segment *)cursor_row(&segments, MIN(row + stride, rows.last - 1)))->start;
+            next.end = ((const struct matched_critical_segment *)cursor_row(&segments,
+                                                                            MIN(row + stride, rows.last - 1)))
+                           ->start;
         fold_add(&fold, 0, false, column_of(filler, segment.start), column_of(filler, next.end), density);
     }
     filler->band->critical = fold.shares[0][0];
 }
-

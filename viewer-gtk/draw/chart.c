@@ -12,21 +12,28 @@ static double cell(const struct sheet *sheet, guint row, int column)
 
 static void paint_histogram(const struct sheet *sheet, struct pen *pen, int width, int height)
 {
-    double first = log2(cell(sheet, 0, SIZE_BELOW)), bins = log2(cell(sheet, sheet->rows->len - 1, SIZE_BELOW)) - first + 1, most = 1;
+    double first = log2(cell(sheet, 0, SIZE_BELOW)),
+           bins = log2(cell(sheet, sheet->rows->len - 1, SIZE_BELOW)) - first + 1, most = 1;
     for (guint row = 0; row < sheet->rows->len; row++)
         most = MAX(most, cell(sheet, row, SIZE_COUNT));
-    double pitch = MIN((width - 48) / bins, 80), left = (width - pitch * bins) / 2, bottom = height - 26, free_below = 0;
+    double pitch = MIN((width - 48) / bins, 80), left = (width - pitch * bins) / 2, bottom = height - 26,
+           free_below = 0;
     pen_fill(pen, (struct area){12, bottom, width - 24, 1}, pen->theme->rule, 1);
     for (guint row = 0; row < sheet->rows->len; row++) {
-        double x = left + (log2(cell(sheet, row, SIZE_BELOW)) - first) * pitch, count = cell(sheet, row, SIZE_COUNT);
+        double x = left + (log2(cell(sheet, row, SIZE_BELOW)) - first) * pitch,
+               count = cell(sheet, row, SIZE_COUNT);
         double bar = MAX(round(count / most * (bottom - 26)), 1);
-        pen_fill(pen, (struct area){round(x) + 1, bottom - bar, MAX(round(pitch) - 2, 1), bar}, palette_colour(pen->theme, CATEGORY_SEND), 1);
+        pen_fill(pen, (struct area){round(x) + 1, bottom - bar, MAX(round(pitch) - 2, 1), bar},
+                 palette_colour(pen->theme, CATEGORY_SEND), 1);
         struct text total = text_count((int64_t)count), size = text_size(cell(sheet, row, SIZE_FROM));
         if (pen_measure(pen, total.text, 0) < pitch || count == most)
             pen_write(pen, x + pitch / 2, bottom - bar - 10, total.text, TEXT_CENTRED, pen->theme->text);
         double half = pen_measure(pen, size.text, 0) / 2;
         if (x + pitch / 2 - half > free_below)
-            free_below = x + pitch / 2 + 6 + pen_write(pen, x + pitch / 2, bottom + 13, size.text, TEXT_CENTRED, pen->theme->faint_text) / 2;
+            free_below =
+                x + pitch / 2 + 6 +
+                pen_write(pen, x + pitch / 2, bottom + 13, size.text, TEXT_CENTRED, pen->theme->faint_text) /
+                    2;
     }
 }
 
@@ -42,18 +49,20 @@ static struct grid gather_pairs(const struct sheet *sheet, int pixels)
     int32_t size = sheet->store->rank_count;
     struct grid grid = {.ranks = g_new0(int32_t, size + 1), .places = g_new0(int32_t, size + 1)};
     for (guint row = 0; row < sheet->rows->len; row++)
-        grid.places[(int)cell(sheet, row, PAIR_SENDER) + 1] = grid.places[(int)cell(sheet, row, PAIR_RECEIVER) + 1] = 1;
+        grid.places[(int)cell(sheet, row, PAIR_SENDER) + 1] =
+            grid.places[(int)cell(sheet, row, PAIR_RECEIVER) + 1] = 1;
     for (int32_t rank = -1; rank < size; rank++)
         if (grid.places[rank + 1]) {
             grid.places[rank + 1] = grid.count;
             grid.ranks[grid.count++] = rank;
         }
     grid.side = CLAMP(grid.count, 1, MAX(pixels / 2, 1));
-    grid.bytes = g_new0(double, (size_t)grid.side * grid.side);
+    grid.bytes = g_new0(double, (size_t)grid.side *grid.side);
     for (guint row = 0; row < sheet->rows->len; row++) {
         int64_t y = (int64_t)grid.places[(int)cell(sheet, row, PAIR_SENDER) + 1] * grid.side / grid.count;
         int64_t x = (int64_t)grid.places[(int)cell(sheet, row, PAIR_RECEIVER) + 1] * grid.side / grid.count;
-        grid.bytes[y * grid.side + x] += MAX(cell(sheet, row, PAIR_BYTES), 1e-6); /* empty messages show too */
+        grid.bytes[y * grid.side + x] +=
+            MAX(cell(sheet, row, PAIR_BYTES), 1e-6); /* empty messages show too */
         grid.most = MAX(grid.most, grid.bytes[y * grid.side + x]);
     }
     return grid;
@@ -63,8 +72,10 @@ static void paint_scale(struct pen *pen, struct area area, double most)
 {
     for (int y = 0; y < (int)area.height; y++)
         pen_fill(pen, (struct area){area.x, area.y + y, area.width, 1}, palette_heat(1 - y / area.height), 1);
-    pen_write(pen, area.x + area.width + 6, area.y + 6, text_size(most).text, TEXT_LEFT, pen->theme->faint_text);
-    pen_write(pen, area.x + area.width + 6, area.y + area.height - 6, "0 B", TEXT_LEFT, pen->theme->faint_text);
+    pen_write(pen, area.x + area.width + 6, area.y + 6, text_size(most).text, TEXT_LEFT,
+              pen->theme->faint_text);
+    pen_write(pen, area.x + area.width + 6, area.y + area.height - 6, "0 B", TEXT_LEFT,
+              pen->theme->faint_text);
 }
 
 static void paint_heat_map(const struct sheet *sheet, struct pen *pen, int width, int height)
@@ -77,11 +88,15 @@ static void paint_heat_map(const struct sheet *sheet, struct pen *pen, int width
     for (int y = 0; y < grid.side; y++)
         for (int x = 0; x < grid.side; x++)
             if (grid.bytes[y * grid.side + x] > 0)
-                pen_fill(pen, (struct area){map.x + round(x * pitch), map.y + round(y * pitch), round((x + 1) * pitch) - round(x * pitch) - gap, round((y + 1) * pitch) - round(y * pitch) - gap},
+                pen_fill(pen,
+                         (struct area){map.x + round(x * pitch), map.y + round(y * pitch),
+                                       round((x + 1) * pitch) - round(x * pitch) - gap,
+                                       round((y + 1) * pitch) - round(y * pitch) - gap},
                          palette_heat(grid.bytes[y * grid.side + x] / grid.most), 1);
     double widest = pen_measure(pen, text_format("%d", grid.ranks[grid.count - 1]).text, 0);
     for (int i = 0; i < grid.side; i += (int)ceil(MAX(widest + 10, 16) / pitch)) {
-        struct text rank = text_format("%d", grid.ranks[((int64_t)i * grid.count + grid.side - 1) / grid.side]);
+        struct text rank =
+            text_format("%d", grid.ranks[((int64_t)i * grid.count + grid.side - 1) / grid.side]);
         pen_write(pen, map.x + (i + 0.5) * pitch, map.y - 9, rank.text, TEXT_CENTRED, pen->theme->faint_text);
         pen_write(pen, map.x - 6, map.y + (i + 0.5) * pitch, rank.text, TEXT_RIGHT, pen->theme->faint_text);
     }

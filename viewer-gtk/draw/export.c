@@ -27,11 +27,14 @@ static cairo_status_t write_bytes(void *file, const unsigned char *data, unsigne
     return fwrite(data, 1, size, file) == size ? CAIRO_STATUS_SUCCESS : CAIRO_STATUS_WRITE_ERROR;
 }
 
-static cairo_status_t write_picture(const struct view *view, const struct sheet *sheet, enum format format, FILE *file)
+static cairo_status_t write_picture(const struct view *view, const struct sheet *sheet, enum format format,
+                                    FILE *file)
 {
-    cairo_surface_t *surface = format == FORMAT_PNG ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, view->width, view->height)
-        : format == FORMAT_SVG ? cairo_svg_surface_create_for_stream(write_bytes, file, view->width, view->height)
-        : cairo_pdf_surface_create_for_stream(write_bytes, file, view->width, view->height);
+    cairo_surface_t *surface =
+        format == FORMAT_PNG ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, view->width, view->height)
+        : format == FORMAT_SVG
+            ? cairo_svg_surface_create_for_stream(write_bytes, file, view->width, view->height)
+            : cairo_pdf_surface_create_for_stream(write_bytes, file, view->width, view->height);
     cairo_t *cairo = cairo_create(surface);
     g_autoptr(Scene) scene = sheet ? NULL : scene_new(view, true, NULL);
     if (sheet)
@@ -48,7 +51,8 @@ static cairo_status_t write_picture(const struct view *view, const struct sheet 
     return status;
 }
 
-static bool write_contents(const struct view *view, const struct sheet_kind *kind, const char *path, FILE *file, char **note, GError **error)
+static bool write_contents(const struct view *view, const struct sheet_kind *kind, const char *path,
+                           FILE *file, char **note, GError **error)
 {
     struct scope scope = view_scope(view);
     g_autoptr(Sheet) sheet = kind ? sheet_new(kind, &scope, SHEET_EXPORTED_ROWS, NULL) : NULL;
@@ -61,16 +65,19 @@ static bool write_contents(const struct view *view, const struct sheet_kind *kin
         status = write_picture(view, sheet, format_of(path), file);
     if (fflush(file) != 0 || ferror(file))
         return tool_fail(error, "%s: %s", path, g_strerror(errno));
-    return status ? tool_fail(error, "%s: %s", path, cairo_status_to_string(status)) : store_check(view->loaded->store, error);
+    return status ? tool_fail(error, "%s: %s", path, cairo_status_to_string(status))
+                  : store_check(view->loaded->store, error);
 }
 
-bool export_view(const struct view *view, const struct sheet_kind *kind, const char *path, char **note, GError **error)
+bool export_view(const struct view *view, const struct sheet_kind *kind, const char *path, char **note,
+                 GError **error)
 {
     enum format format = format_of(path);
     if (kind && kind->chart == CHART_NONE && format != FORMAT_CSV)
         return tool_fail(error, "%s: the table \"%s\" is saved as .csv", path, kind->name);
     if (format == FORMAT_UNKNOWN || (!kind && format == FORMAT_CSV))
-        return tool_fail(error, "%s: a picture is saved as .png, .svg or .pdf, and a table (--table) as .csv", path);
+        return tool_fail(error, "%s: a picture is saved as .png, .svg or .pdf, and a table (--table) as .csv",
+                         path);
     g_autofree char *temporary = g_strdup_printf("%s.%08x.tmp", path, g_random_int());
     FILE *file = g_fopen(temporary, "wbx");
     if (!file)

@@ -9,4 +9,5 @@
 
 /* The timeline as .png, .svg or .pdf if `kind` is NULL. Otherwise that sheet of the view's interval: its rows
  * as .csv, or its chart as a picture. `note`, which the caller frees, may say what did not fit. */
-bool export_view(const struct view *view, const struct sheet_kind *kind, const char *path, char **note, GError **error);
+bool export_view(const struct view *view, const struct sheet_kind *kind, const char *path, char **note,
+                 GError **error);

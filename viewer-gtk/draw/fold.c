@@ -47,13 +47,15 @@ static void stack_column(const struct canvas *canvas, int x)
         total += canvas->layers[i].shares[x];
     if (!(total > 1e-20F && total < 1e20F))
         return;
-    float scale = CLAMP(total * (float)canvas->height, MIN(LEAST_STACK, canvas->height), canvas->height) / total;
+    float scale =
+        CLAMP(total * (float)canvas->height, MIN(LEAST_STACK, canvas->height), canvas->height) / total;
     for (int i = 0, y = canvas->height; i < canvas->layer_count; i++) {
         const struct layer *layer = &canvas->layers[i];
         below += layer->shares[x];
         for (int top = MAX(canvas->height - (int)(below * scale + 0.5F), 0); y > top;) {
             y--;
-            canvas->pixels[y * canvas->stride + x] = 0xff000000 | layer->colours[palette_is_stripe(x + canvas->phase, y)];
+            canvas->pixels[y * canvas->stride + x] =
+                0xff000000 | layer->colours[palette_is_stripe(x + canvas->phase, y)];
         }
     }
 }
@@ -61,13 +63,18 @@ static void stack_column(const struct canvas *canvas, int x)
 cairo_surface_t *fold_finish(struct fold *fold, const struct theme *theme, struct area area)
 {
     cairo_surface_t *image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, fold->width, (int)area.height);
-    struct canvas canvas = {.pixels = (uint32_t *)cairo_image_surface_get_data(image), .stride = cairo_image_surface_get_stride(image) / 4, .height = (int)area.height,
-        .phase = (int)(area.x + area.y) % HATCH_PERIOD + HATCH_PERIOD};
+    struct canvas canvas = {.pixels = (uint32_t *)cairo_image_surface_get_data(image),
+                            .stride = cairo_image_surface_get_stride(image) / 4,
+                            .height = (int)area.height,
+                            .phase = (int)(area.x + area.y) % HATCH_PERIOD + HATCH_PERIOD};
     for (int waiting = 0; waiting < 2; waiting++)
         for (int paint = 0; paint < PAINT_COUNT; paint++) {
             colour solid = palette_colour(theme, paint);
             if (fold->shares[paint][waiting])
-                canvas.layers[canvas.layer_count++] = (struct layer){fold->shares[paint][waiting], {waiting ? palette_hatch(theme, paint, false) : solid, waiting ? palette_hatch(theme, paint, true) : solid}};
+                canvas.layers[canvas.layer_count++] =
+                    (struct layer){fold->shares[paint][waiting],
+                                   {waiting ? palette_hatch(theme, paint, false) : solid,
+                                    waiting ? palette_hatch(theme, paint, true) : solid}};
         }
     for (int x = 0; canvas.pixels && x < fold->width; x++)
         canvas.pixels[x] = 0xff000000 | theme->lane;

@@ -14,13 +14,16 @@
 
 const char *toggle_name(int toggle)
 {
-    static const char *const names[] = {"Waiting", "Messages", "Collective links", "Transfers", "Critical path", "Counters"};
+    static const char *const names[] = {"Waiting",   "Messages",      "Collective links",
+                                        "Transfers", "Critical path", "Counters"};
     return toggle < CATEGORY_COUNT ? category_names[toggle] : names[toggle - CATEGORY_COUNT];
 }
 
 unsigned toggles_of(const struct store *store)
 {
-    static const enum matched_table tables[] = {MATCHED_WAIT, MATCHED_MESSAGE, MATCHED_COLLECTIVE, MATCHED_TRANSFER, MATCHED_CRITICAL_SEGMENT, MATCHED_COUNTER_VALUE};
+    static const enum matched_table tables[] = {
+        MATCHED_WAIT,     MATCHED_MESSAGE,          MATCHED_COLLECTIVE,
+        MATCHED_TRANSFER, MATCHED_CRITICAL_SEGMENT, MATCHED_COUNTER_VALUE};
     unsigned toggles = 0;
     for (int32_t i = 0; i < store->function_count; i++)
         toggles |= 1U << store->functions[i].category;
@@ -31,7 +34,13 @@ unsigned toggles_of(const struct store *store)
 
 struct view view_new(struct loaded *loaded, int width, int height)
 {
-    return (struct view){.loaded = loaded, .from = loaded->begin, .to = loaded->end, .width = width, .height = height, .hidden = 1U << TOGGLE_CRITICAL_PATH, .highlight = NO_TARGET};
+    return (struct view){.loaded = loaded,
+                         .from = loaded->begin,
+                         .to = loaded->end,
+                         .width = width,
+                         .height = height,
+                         .hidden = 1U << TOGGLE_CRITICAL_PATH,
+                         .highlight = NO_TARGET};
 }
 
 void view_set_interval(struct view *view, int64_t from, int64_t to)
@@ -44,9 +53,12 @@ void view_set_interval(struct view *view, int64_t from, int64_t to)
 
 struct scope view_scope(const struct view *view)
 {
-    unsigned links = (view_shows(view, TOGGLE_MESSAGES) ? 0 : (1U << LINK_COLLECTIVE) - 1) | (unsigned)!view_shows(view, TOGGLE_COLLECTIVES) << LINK_COLLECTIVE | (unsigned)!view_shows(view, TOGGLE_TRANSFERS) << LINK_TRANSFER;
+    unsigned links = (view_shows(view, TOGGLE_MESSAGES) ? 0 : (1U << LINK_COLLECTIVE) - 1) |
+                     (unsigned)!view_shows(view, TOGGLE_COLLECTIVES) << LINK_COLLECTIVE |
+                     (unsigned)!view_shows(view, TOGGLE_TRANSFERS) << LINK_TRANSFER;
     /* The last instant of the run belongs to it. */
-    return (struct scope){view->loaded, view->from, view->to + (view->to == view->loaded->end), view->hidden & ((1U << CATEGORY_COUNT) - 1), links};
+    return (struct scope){view->loaded, view->from, view->to + (view->to == view->loaded->end),
+                          view->hidden & ((1U << CATEGORY_COUNT) - 1), links};
 }
 
 /* By a generous guess at the letters' width, so that a layout needs no fonts. */
@@ -78,13 +90,16 @@ static int height_of_lane(const struct layout *layout, const struct track *track
 {
     if (lane >= track->lane_count)
         return layout->counter_height;
-    return track->lanes[lane].layer == OVERVIEW_MPI && track->lanes[lane].depth == 0 ? layout->lane_height : layout->minor_height;
+    return track->lanes[lane].layer == OVERVIEW_MPI && track->lanes[lane].depth == 0 ? layout->lane_height
+                                                                                     : layout->minor_height;
 }
 
-struct area layout_next_lane(const struct layout *layout, const struct track *track, int lane, struct area area)
+struct area layout_next_lane(const struct layout *layout, const struct track *track, int lane,
+                             struct area area)
 {
     bool apart = lane + 1 >= track->lane_count || track->lanes[lane + 1].thread != track->lanes[lane].thread;
-    return (struct area){area.x, area.y + area.height + (apart ? 4 : 1), area.width, height_of_lane(layout, track, lane + 1)};
+    return (struct area){area.x, area.y + area.height + (apart ? 4 : 1), area.width,
+                         height_of_lane(layout, track, lane + 1)};
 }
 
 static struct area lane_from(const struct layout *layout, const struct track *track, double top, int lane)
@@ -124,7 +139,8 @@ static void stack_tracks(struct layout *layout, const struct loaded *loaded, int
 
 static void fit_tracks(struct layout *layout, const struct loaded *loaded)
 {
-    int height = (int)CLAMP(layout->lanes.height / loaded->track_count, LEAST_FITTED_HEIGHT, MOST_FITTED_HEIGHT);
+    int height =
+        (int)CLAMP(layout->lanes.height / loaded->track_count, LEAST_FITTED_HEIGHT, MOST_FITTED_HEIGHT);
     do
         stack_tracks(layout, loaded, height);
     while (layout->total_height > layout->lanes.height && height-- > LEAST_FITTED_HEIGHT);
@@ -133,10 +149,13 @@ static void fit_tracks(struct layout *layout, const struct loaded *loaded)
 struct layout layout_new(const struct view *view)
 {
     const struct loaded *loaded = view->loaded;
-    double width = MAX(view->width - GUTTER_WIDTH - MARGIN, 1), legend = legend_lines(view) * LEGEND_LINE_HEIGHT + 8;
-    struct layout layout = {.strip = {GUTTER_WIDTH, 8, width, STRIP_HEIGHT}, .axis = {GUTTER_WIDTH, 8 + STRIP_HEIGHT, width, AXIS_HEIGHT},
-        .legend = {0, view->height - legend, view->width, legend}, .tops = g_new(double, loaded->track_count),
-        .pixels_per_nanosecond = width / (double)(view->to - view->from)};
+    double width = MAX(view->width - GUTTER_WIDTH - MARGIN, 1),
+           legend = legend_lines(view) * LEGEND_LINE_HEIGHT + 8;
+    struct layout layout = {.strip = {GUTTER_WIDTH, 8, width, STRIP_HEIGHT},
+                            .axis = {GUTTER_WIDTH, 8 + STRIP_HEIGHT, width, AXIS_HEIGHT},
+                            .legend = {0, view->height - legend, view->width, legend},
+                            .tops = g_new(double, loaded->track_count),
+                            .pixels_per_nanosecond = width / (double)(view->to - view->from)};
     double top = layout.axis.y + AXIS_HEIGHT;
     layout.lanes = (struct area){GUTTER_WIDTH, top, width, MAX(layout.legend.y - top, 1)};
     if (view_shows(view, TOGGLE_COUNTERS) && loaded->store->counts[MATCHED_COUNTER_VALUE])
@@ -149,7 +168,8 @@ struct layout layout_new(const struct view *view)
     for (int i = 0; i < loaded->track_count; i++) {
         layout.tops[i] += top - layout.scroll;
         layout.drawn.first = layout.tops[i] <= top ? i : layout.drawn.first;
-        layout.drawn.last = layout.tops[i] - NODE_HEADING_HEIGHT < layout.legend.y || i == 0 ? i + 1 : layout.drawn.last;
+        layout.drawn.last =
+            layout.tops[i] - NODE_HEADING_HEIGHT < layout.legend.y || i == 0 ? i + 1 : layout.drawn.last;
     }
     return layout;
 }
@@ -163,7 +183,8 @@ int layout_natural_height(const struct view *view)
 {
     struct view tall = *view;
     tall.height = 1000;
-    tall.lane_height = view->lane_height ? view->lane_height : CLAMP(600 / view->loaded->track_count, 14, NATURAL_HEIGHT);
+    tall.lane_height =
+        view->lane_height ? view->lane_height : CLAMP(600 / view->loaded->track_count, 14, NATURAL_HEIGHT);
     g_auto(Layout) layout = layout_new(&tall);
     return (int)MIN(tall.height - layout.lanes.height + layout.total_height, INT_MAX);
 }

@@ -5,7 +5,15 @@
 #include "viewer-gtk/draw/pen.h"
 
 /* What the legend switches: the categories, and then these. */
-enum toggle { TOGGLE_WAITS = CATEGORY_COUNT, TOGGLE_MESSAGES, TOGGLE_COLLECTIVES, TOGGLE_TRANSFERS, TOGGLE_CRITICAL_PATH, TOGGLE_COUNTERS, TOGGLE_COUNT };
+enum toggle {
+    TOGGLE_WAITS = CATEGORY_COUNT,
+    TOGGLE_MESSAGES,
+    TOGGLE_COLLECTIVES,
+    TOGGLE_TRANSFERS,
+    TOGGLE_CRITICAL_PATH,
+    TOGGLE_COUNTERS,
+    TOGGLE_COUNT
+};
 
 const char *toggle_name(int toggle);
 
@@ -64,7 +72,8 @@ int layout_natural_height(const struct view *view);
 struct area layout_lane(const struct layout *layout, const struct view *view, int track, int lane);
 
 /* The lane after this one, whose area is given. */
-struct area layout_next_lane(const struct layout *layout, const struct track *track, int lane, struct area area);
+struct area layout_next_lane(const struct layout *layout, const struct track *track, int lane,
+                             struct area area);
 double layout_track_height(const struct layout *layout, const struct track *track);
 bool layout_starts_node(const struct loaded *loaded, int track);
 

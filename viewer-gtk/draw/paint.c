@@ -24,7 +24,8 @@ static void paint_box(const struct scene *scene, struct pen *pen, struct area la
     colour solid = palette_colour(pen->theme, paint);
     double width = box->right - box->left;
     /* A gap of a pixel parts a call from the next. */
-    struct area whole = {lane.x + box->left, lane.y, width > 3 ? width - 1 : width, lane.height}, waiting = whole;
+    struct area whole = {lane.x + box->left, lane.y, width > 3 ? width - 1 : width, lane.height},
+                waiting = whole;
     waiting.width = MIN(box->waited - box->left, whole.width);
     if (waiting.width > 0)
         pen_hatch(pen, waiting, paint);
@@ -33,12 +34,15 @@ static void paint_box(const struct scene *scene, struct pen *pen, struct area la
         pen_fill(pen, working, solid, 1);
     struct area label = waiting.width > working.width ? waiting : working;
     double left = MAX(label.x, lane.x);
-    label = (struct area){left, label.y, MIN(label.x + label.width, lane.x + lane.width) - left, label.height};
-    paint_label(pen, label, &scene->view.loaded->store->functions[box->function], waiting.width > working.width ? pen->theme->text : palette_ink(solid));
+    label =
+        (struct area){left, label.y, MIN(label.x + label.width, lane.x + lane.width) - left, label.height};
+    paint_label(pen, label, &scene->view.loaded->store->functions[box->function],
+                waiting.width > working.width ? pen->theme->text : palette_ink(solid));
 }
 
 /* The heights are by column, and `full` fills the area. */
-static void paint_columns(struct pen *pen, struct area area, const float *heights, double full, colour fill, double alpha)
+static void paint_columns(struct pen *pen, struct area area, const float *heights, double full, colour fill,
+                          double alpha)
 {
     for (int column = 0, first = 0, last_height = 0; column <= (int)area.width; column++) {
         double share = column < (int)area.width ? heights[column] / full : 0;
@@ -46,7 +50,8 @@ static void paint_columns(struct pen *pen, struct area area, const float *height
         if (height == last_height)
             continue;
         if (last_height)
-            cairo_rectangle(pen->cairo, area.x + first, area.y + area.height - last_height, column - first, last_height);
+            cairo_rectangle(pen->cairo, area.x + first, area.y + area.height - last_height, column - first,
+                            last_height);
         first = column;
         last_height = height;
     }
@@ -62,7 +67,9 @@ static void paint_counter(struct pen *pen, const struct scene_lane *lane)
         return;
     paint_columns(pen, lane->area, lane->rates, lane->peak, pen->theme->accent, 0.35);
     int power = (int)CLAMP(log10(lane->peak) / 3, 0, 4);
-    pen_write(pen, lane->area.x + LABEL_MARGIN, lane->area.y + 8, text_format("peak %.3g %s/s", lane->peak / pow(1000, power), prefixes[power]).text, TEXT_LEFT, pen->theme->text);
+    pen_write(pen, lane->area.x + LABEL_MARGIN, lane->area.y + 8,
+              text_format("peak %.3g %s/s", lane->peak / pow(1000, power), prefixes[power]).text, TEXT_LEFT,
+              pen->theme->text);
 }
 
 static void paint_lane(const struct scene *scene, struct pen *pen, const struct scene_lane *lane)
@@ -95,7 +102,8 @@ static void paint_grid(const struct scene *scene, struct pen *pen)
     struct area lanes = scene->layout.lanes;
     int64_t step = paint_tick_step(scene);
     for (int64_t time = view->from / step * step; time <= view->to; time += step)
-        pen_fill(pen, (struct area){round(layout_x(&scene->layout, view, time)), lanes.y, 1, lanes.height}, colour_mix(pen->theme->rule, pen->theme->page, 0.55), 1);
+        pen_fill(pen, (struct area){round(layout_x(&scene->layout, view, time)), lanes.y, 1, lanes.height},
+                 colour_mix(pen->theme->rule, pen->theme->page, 0.55), 1);
 }
 
 void paint_scene(struct scene *scene, cairo_t *cairo)

@@ -39,7 +39,8 @@ static void paint_axis(const struct scene *scene, struct pen *pen)
         while (round < view->to - view->from)
             round *= 10;
         base = view->from / round * round;
-        pen_write(pen, axis.x - 14, middle, sheet_time_text((double)base).text, TEXT_RIGHT | TEXT_BOLD, pen->theme->text);
+        pen_write(pen, axis.x - 14, middle, sheet_time_text((double)base).text, TEXT_RIGHT | TEXT_BOLD,
+                  pen->theme->text);
     }
     pen_fill(pen, (struct area){0, bottom - 1, view->width, 1}, pen->theme->rule, 1);
     for (int64_t time = (view->from + step - 1) / step * step; time <= view->to; time += step) {
@@ -47,7 +48,8 @@ static void paint_axis(const struct scene *scene, struct pen *pen)
         struct text text = tick_text(base ? "+" : "", time - base, step, view->to - base);
         double half = pen_measure(pen, text.text, 0) / 2;
         pen_fill(pen, (struct area){x, bottom - 5, 1, 5}, pen->theme->faint_text, 1);
-        pen_write(pen, CLAMP(x, axis.x + half - 4, view->width - half - 2), middle, text.text, TEXT_CENTRED, pen->theme->faint_text);
+        pen_write(pen, CLAMP(x, axis.x + half - 4, view->width - half - 2), middle, text.text, TEXT_CENTRED,
+                  pen->theme->faint_text);
     }
 }
 
@@ -61,10 +63,17 @@ static void paint_strip(const struct scene *scene, struct pen *pen)
     double right = window.x + window.width;
     pen_image(pen, scene->strip, strip.x, strip.y);
     pen_fill(pen, (struct area){strip.x, strip.y, window.x - strip.x, strip.height}, pen->theme->page, 0.45);
-    pen_fill(pen, (struct area){right, strip.y, MAX(strip.x + strip.width - right, 0), strip.height}, pen->theme->page, 0.45);
+    pen_fill(pen, (struct area){right, strip.y, MAX(strip.x + strip.width - right, 0), strip.height},
+             pen->theme->page, 0.45);
     pen_outline(pen, window, pen->theme->accent, window.width < strip.width ? 2 : 1);
-    pen_write_within(pen, INDENT, strip.y + 7, strip.x - INDENT - 6, store_text(view->loaded->store, view->loaded->store->summary->program), TEXT_BOLD, pen->theme->text);
-    pen_write_within(pen, INDENT, strip.y + 23, strip.x - INDENT - 6, text_format("%d of %s ranks", view->loaded->track_count, text_count(view->loaded->store->rank_count).text).text, TEXT_LEFT, pen->theme->faint_text);
+    pen_write_within(pen, INDENT, strip.y + 7, strip.x - INDENT - 6,
+                     store_text(view->loaded->store, view->loaded->store->summary->program), TEXT_BOLD,
+                     pen->theme->text);
+    pen_write_within(pen, INDENT, strip.y + 23, strip.x - INDENT - 6,
+                     text_format("%d of %s ranks", view->loaded->track_count,
+                                 text_count(view->loaded->store->rank_count).text)
+                         .text,
+                     TEXT_LEFT, pen->theme->faint_text);
 }
 
 static struct text lane_name(const struct track *track, int index)
@@ -74,9 +83,10 @@ static struct text lane_name(const struct track *track, int index)
     bool new_thread = index == 0 || lane[-1].thread != lane->thread;
     if (track->lane_count == 1 || (!new_thread && lane[-1].layer == lane->layer))
         return (struct text){""};
-    if (lane->layer == OVERVIEW_GPU)
-        return text_format("GPU queue %d", lane->thread);
-    return new_thread && index > 0 ? text_format("thread %d, %s", lane->thread, layers[lane->layer]) : text_format("%s", layers[lane->layer]);
+    if (lane->device)
+        return text_printable(lane->device);
+    return new_thread && index > 0 ? text_format("thread %d, %s", lane->thread, layers[lane->layer])
+                                   : text_format("%s", layers[lane->layer]);
 }
 
 static void paint_rank_name(const struct scene *scene, struct pen *pen, const struct band *band)
@@ -87,10 +97,12 @@ static void paint_rank_name(const struct scene *scene, struct pen *pen, const st
     int every = (int)ceil(13 / (layout_track_height(&scene->layout, track) + scene->layout.gap));
     if (band->track % every != 0)
         return;
-    double end = INDENT + pen_write(pen, INDENT, y, text_format("Rank %d", track->rank).text, TEXT_LEFT, pen->theme->text);
+    double end = INDENT + pen_write(pen, INDENT, y, text_format("Rank %d", track->rank).text, TEXT_LEFT,
+                                    pen->theme->text);
     const char *note = track->pace == PACE_SLOWEST ? "slowest" : track->pace == PACE_FASTEST ? "fastest" : "";
     if (end + 4 + pen_measure(pen, *note ? note : lane_name(track, 0).text, 0) < right)
-        pen_write(pen, right, y, *note ? note : lane_name(track, 0).text, TEXT_RIGHT, track->pace == PACE_SLOWEST ? pen->theme->critical : pen->theme->faint_text);
+        pen_write(pen, right, y, *note ? note : lane_name(track, 0).text, TEXT_RIGHT,
+                  track->pace == PACE_SLOWEST ? pen->theme->critical : pen->theme->faint_text);
 }
 
 static void paint_names(const struct scene *scene, struct pen *pen, const struct band *band)
@@ -100,17 +112,23 @@ static void paint_names(const struct scene *scene, struct pen *pen, const struct
     if (layout_starts_node(scene->view.loaded, band->track)) {
         double y = band->lanes[0].area.y - 6 - NODE_HEADING_HEIGHT / 2.0;
         if (band->track > 0)
-            pen_fill(pen, (struct area){0, y - NODE_HEADING_HEIGHT / 2.0 + 2, scene->view.width, 1}, pen->theme->rule, 1);
-        pen_write_within(pen, INDENT, y + 3, scene->layout.lanes.x - INDENT - 4, track->row->node < 0 ? "no file" : store_name(store, MATCHED_NODE, track->row->node), TEXT_BOLD, pen->theme->faint_text);
+            pen_fill(pen, (struct area){0, y - NODE_HEADING_HEIGHT / 2.0 + 2, scene->view.width, 1},
+                     pen->theme->rule, 1);
+        pen_write_within(pen, INDENT, y + 3, scene->layout.lanes.x - INDENT - 4,
+                         track->row->node < 0 ? "no file" : store_name(store, MATCHED_NODE, track->row->node),
+                         TEXT_BOLD, pen->theme->faint_text);
     }
     paint_rank_name(scene, pen, band);
     for (int i = 1; i < band->lane_count; i++) {
         struct area area = band->lanes[i].area;
         if (!band->lanes[i].in_sight || area.height < 11)
             continue;
-        struct text name = i < track->lane_count ? lane_name(track, i) : text_printable(store_name(store, MATCHED_COUNTER, i - track->lane_count));
+        struct text name = i < track->lane_count
+                               ? lane_name(track, i)
+                               : text_printable(store_name(store, MATCHED_COUNTER, i - track->lane_count));
         double width = MIN(pen_measure(pen, name.text, 0), area.x - 8 - INDENT);
-        pen_write_within(pen, area.x - 8 - width, area.y + area.height / 2, width, name.text, TEXT_LEFT, pen->theme->faint_text);
+        pen_write_within(pen, area.x - 8 - width, area.y + area.height / 2, width, name.text, TEXT_LEFT,
+                         pen->theme->faint_text);
     }
 }
 
@@ -125,7 +143,11 @@ static void paint_swatch(struct pen *pen, struct area area, int toggle)
     else if (toggle == TOGGLE_COUNTERS)
         pen_fill(pen, area, theme->accent, 0.35);
     else
-        pen_fill(pen, line, toggle == TOGGLE_CRITICAL_PATH ? theme->critical : toggle == TOGGLE_COLLECTIVES ? palette_colour(theme, CATEGORY_COLLECTIVE) : theme->arrow, 1);
+        pen_fill(pen, line,
+                 toggle == TOGGLE_CRITICAL_PATH ? theme->critical
+                 : toggle == TOGGLE_COLLECTIVES ? palette_colour(theme, CATEGORY_COLLECTIVE)
+                                                : theme->arrow,
+                 1);
     if (toggle == TOGGLE_TRANSFERS)
         pen_fill(pen, (struct area){line.x + 5, line.y, 4, 2}, theme->panel, 1);
 }

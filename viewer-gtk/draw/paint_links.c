@@ -26,14 +26,16 @@ static void add_head(cairo_t *cairo, const struct arrow *arrow, double size)
 }
 
 /* A ring marks the end that is out of sight. Its rank is written beside it where that covers no other. */
-static void paint_far_end(const struct scene *scene, struct pen *pen, const struct arrow *arrow, GArray *names)
+static void paint_far_end(const struct scene *scene, struct pen *pen, const struct arrow *arrow,
+                          GArray *names)
 {
     double x = arrow->from_far ? arrow->x0 : arrow->x1, y = arrow->from_far ? arrow->y0 : arrow->y1;
     if (x < 0 || x > scene->view.width)
         return;
     cairo_arc(pen->cairo, x, y, 2.5, 0, 2 * G_PI);
     cairo_stroke(pen->cairo);
-    if (scene->layout.gap < 14 || (!arrow->highlighted && (scene->thinned || names->len >= MOST_NAMED_ARROWS)))
+    if (scene->layout.gap < 14 ||
+        (!arrow->highlighted && (scene->thinned || names->len >= MOST_NAMED_ARROWS)))
         return;
     struct text name = text_format("%d", arrow->far_rank);
     double width = pen_measure(pen, name.text, 0);
@@ -80,11 +82,13 @@ static void paint_members(const struct scene *scene, struct pen *pen)
 {
     cairo_t *cairo = pen->cairo;
     const struct member *members = (struct member *)scene->members->data;
-    colour_set(cairo, colour_mix(palette_colour(pen->theme, CATEGORY_COLLECTIVE), pen->theme->text, 0.35), 0.9);
+    colour_set(cairo, colour_mix(palette_colour(pen->theme, CATEGORY_COLLECTIVE), pen->theme->text, 0.35),
+               0.9);
     cairo_set_line_width(cairo, 1.2);
     for (guint i = 1; i < scene->members->len; i++) {
         const struct member *above = &members[i - 1], *below = &members[i];
-        if (above->instance != below->instance || !add_line(cairo, scene->view.width, above->x, above->y, below->x, below->y))
+        if (above->instance != below->instance ||
+            !add_line(cairo, scene->view.width, above->x, above->y, below->x, below->y))
             continue;
         cairo_stroke(cairo);
         for (const struct member *end = above; end <= below; end++)

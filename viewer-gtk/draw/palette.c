@@ -11,27 +11,34 @@ const struct theme *palette_theme(bool dark)
 
 int palette_first_paint(enum category category)
 {
-    return category <= CATEGORY_OPENMP ? (int)category : CATEGORY_OPENMP + 3 * (int)(category - CATEGORY_OPENMP);
+    return category <= CATEGORY_OPENMP ? (int)category
+                                       : CATEGORY_OPENMP + 3 * (int)(category - CATEGORY_OPENMP);
 }
 
 int palette_paint_of(const struct function *function)
 {
     int first = palette_first_paint(function->category);
-    int count = (function->category == CATEGORY_REGION ? PAINT_COUNT : palette_first_paint(function->category + 1)) - first;
+    int count =
+        (function->category == CATEGORY_REGION ? PAINT_COUNT : palette_first_paint(function->category + 1)) -
+        first;
     return first + (int)(g_str_hash(function->name) % (guint)count);
 }
 
 colour palette_colour(const struct theme *theme, int paint)
 {
-    /* After those of MPI and the tracer: OpenMP, GPU, transport and regions, around Paul Tol's muted and light sets. */
-    static const colour colours[PAINT_COUNT] = {0x0072b2, 0x009e73, 0xe69f00, 0xcc79a7, 0x56b4e9, 0xf0e442, 0x8d939e, 0x000000,
-        0x44aa99, 0x8fd3c7, 0x2b7a6d, 0x7b68c8, 0xa99be0, 0x4f3fa0, 0x999933, 0xc2c26b, 0x6e6e22,
-        0xa9c7e8, 0xf2b8a0, 0xeedd88, 0xffc4d0, 0xa5dcc8, 0xcfdb7f, 0xcbbfe6};
+    /* After those of MPI and the tracer: OpenMP, GPU, transport and regions, around Paul Tol's muted and
+     * light sets. */
+    static const colour colours[PAINT_COUNT] = {0x0072b2, 0x009e73, 0xe69f00, 0xcc79a7, 0x56b4e9, 0xf0e442,
+                                                0x8d939e, 0x000000, 0x44aa99, 0x8fd3c7, 0x2b7a6d, 0x7b68c8,
+                                                0xa99be0, 0x4f3fa0, 0x999933, 0xc2c26b, 0x6e6e22, 0xa9c7e8,
+                                                0xf2b8a0, 0xeedd88, 0xffc4d0, 0xa5dcc8, 0xcfdb7f, 0xcbbfe6};
     if (theme->dark && paint == CATEGORY_TRACER)
         return 0xffffff;
     if (theme->dark && paint == CATEGORY_SEND)
         return 0x2a86d1;
-    return theme->dark && paint >= palette_first_paint(CATEGORY_REGION) ? colour_mix(colours[paint], theme->page, 0.3) : colours[paint];
+    return theme->dark && paint >= palette_first_paint(CATEGORY_REGION)
+               ? colour_mix(colours[paint], theme->page, 0.3)
+               : colours[paint];
 }
 
 colour palette_hatch(const struct theme *theme, int paint, bool stripe)
@@ -41,7 +48,8 @@ colour palette_hatch(const struct theme *theme, int paint, bool stripe)
 
 colour palette_ink(colour background)
 {
-    double light = 0.299 * (background >> 16) + 0.587 * (background >> 8 & 0xff) + 0.114 * (background & 0xff);
+    double light =
+        0.299 * (background >> 16) + 0.587 * (background >> 8 & 0xff) + 0.114 * (background & 0xff);
     return light > 135 ? 0x14171f : 0xffffff;
 }
 
@@ -63,5 +71,6 @@ colour colour_mix(colour from, colour to, double share)
 
 void colour_set(cairo_t *cairo, colour value, double alpha)
 {
-    cairo_set_source_rgba(cairo, (value >> 16) / 255.0, (value >> 8 & 0xff) / 255.0, (value & 0xff) / 255.0, alpha);
+    cairo_set_source_rgba(cairo, (value >> 16) / 255.0, (value >> 8 & 0xff) / 255.0, (value & 0xff) / 255.0,
+                          alpha);
 }

@@ -7,7 +7,8 @@
 
 struct pen pen_new(cairo_t *cairo, bool dark)
 {
-    struct pen pen = {.cairo = cairo, .theme = palette_theme(dark), .context = pango_cairo_create_context(cairo)};
+    struct pen pen = {
+        .cairo = cairo, .theme = palette_theme(dark), .context = pango_cairo_create_context(cairo)};
     cairo_font_options_t *options = cairo_font_options_create();
     cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
     pango_cairo_context_set_font_options(pen.context, options);
@@ -56,7 +57,8 @@ static double show(struct pen *pen, PangoLayout *layout, double x, double y, uns
     int width, height;
     pango_layout_get_pixel_size(layout, &width, &height);
     colour_set(pen->cairo, ink, 1);
-    cairo_move_to(pen->cairo, round(x - width * (style & (TEXT_CENTRED | TEXT_RIGHT)) / 2.0), round(y - height / 2.0));
+    cairo_move_to(pen->cairo, round(x - width * (style & (TEXT_CENTRED | TEXT_RIGHT)) / 2.0),
+                  round(y - height / 2.0));
     pango_cairo_show_layout(pen->cairo, layout);
     cairo_new_path(pen->cairo);
     return width;
@@ -67,7 +69,8 @@ double pen_write(struct pen *pen, double x, double y, const char *text, unsigned
     return show(pen, layout_of(pen, text, style), x, y, style, ink);
 }
 
-void pen_write_within(struct pen *pen, double x, double y, double room, const char *text, unsigned style, colour ink)
+void pen_write_within(struct pen *pen, double x, double y, double room, const char *text, unsigned style,
+                      colour ink)
 {
     if (pen_measure(pen, text, style) <= room) {
         pen_write(pen, x, y, text, style, ink);
@@ -98,7 +101,8 @@ static cairo_pattern_t *new_hatch(const struct theme *theme, int paint)
     const colour colours[] = {palette_hatch(theme, paint, false), palette_hatch(theme, paint, true)};
     cairo_surface_t *tile = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, HATCH_PERIOD);
     for (int y = 0; y < HATCH_PERIOD; y++) {
-        uint32_t *pixels = (uint32_t *)(cairo_image_surface_get_data(tile) + (size_t)y * cairo_image_surface_get_stride(tile));
+        uint32_t *pixels = (uint32_t *)(cairo_image_surface_get_data(tile) +
+                                        (size_t)y * cairo_image_surface_get_stride(tile));
         for (int x = 0; x < width; x++)
             pixels[x] = 0xff000000 | colours[palette_is_stripe(x, y)];
     }
@@ -123,7 +127,8 @@ void pen_outline(struct pen *pen, struct area area, colour ink, double width)
 {
     colour_set(pen->cairo, ink, 1);
     cairo_set_line_width(pen->cairo, width);
-    add_rectangle(pen, (struct area){area.x - width / 2, area.y - width / 2, area.width + width, area.height + width});
+    add_rectangle(
+        pen, (struct area){area.x - width / 2, area.y - width / 2, area.width + width, area.height + width});
     cairo_stroke(pen->cairo);
 }
 
@@ -138,6 +143,7 @@ void pen_image(struct pen *pen, cairo_surface_t *image, double x, double y)
 {
     cairo_set_source_surface(pen->cairo, image, x, y);
     cairo_pattern_set_filter(cairo_get_source(pen->cairo), CAIRO_FILTER_NEAREST);
-    add_rectangle(pen, (struct area){x, y, cairo_image_surface_get_width(image), cairo_image_surface_get_height(image)});
+    add_rectangle(pen, (struct area){x, y, cairo_image_surface_get_width(image),
+                                     cairo_image_surface_get_height(image)});
     cairo_fill(pen->cairo);
 }

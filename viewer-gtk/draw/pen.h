@@ -35,7 +35,8 @@ double pen_measure(struct pen *pen, const char *text, unsigned style);
 double pen_write(struct pen *pen, double x, double y, const char *text, unsigned style, colour ink);
 
 /* From the left, and shortened if it is wider than `room`. */
-void pen_write_within(struct pen *pen, double x, double y, double room, const char *text, unsigned style, colour ink);
+void pen_write_within(struct pen *pen, double x, double y, double room, const char *text, unsigned style,
+                      colour ink);
 
 void pen_fill(struct pen *pen, struct area area, colour fill, double alpha);
 void pen_hatch(struct pen *pen, struct area area, int paint);

@@ -52,11 +52,18 @@ static void add_arrow(struct scene *scene, const struct link *link)
     const struct band *sender = band_of(scene, link->sender), *receiver = band_of(scene, link->receiver);
     if (!sender && !receiver)
         return;
-    struct area from = sender ? mpi_lane(scene, sender, link->send_thread) : mpi_lane(scene, receiver, link->receive_thread);
+    struct area from =
+        sender ? mpi_lane(scene, sender, link->send_thread) : mpi_lane(scene, receiver, link->receive_thread);
     struct area to = receiver ? mpi_lane(scene, receiver, link->receive_thread) : from;
-    struct arrow arrow = {.message = link->message, .x0 = layout_x(layout, &scene->view, link->start), .x1 = layout_x(layout, &scene->view, link->end),
-        .y0 = from.y + from.height / 2, .y1 = to.y + to.height / 2, .far_rank = -1, .from_far = !sender,
-        .highlighted = link->message >= 0 && link->message == scene->view.highlight.message};
+    struct arrow arrow = {.message = link->message,
+                          .x0 = layout_x(layout, &scene->view, link->start),
+                          .x1 = layout_x(layout, &scene->view, link->end),
+                          .y0 = from.y + from.height / 2,
+                          .y1 = to.y + to.height / 2,
+                          .far_rank = -1,
+                          .from_far = !sender,
+                          .highlighted =
+                              link->message >= 0 && link->message == scene->view.highlight.message};
     /* From the half of a lane that faces the other end, which leaves the labels clear. */
     double down = from.y != to.y ? (to.y > from.y ? 1 : -1) : link->receiver > link->sender ? 1 : -1;
     double reach = from.height / 2 + layout->gap * 0.4;
@@ -70,7 +77,8 @@ static void add_arrow(struct scene *scene, const struct link *link)
 static void mark_interval(struct scene *scene, struct area lane, int64_t start, int64_t end)
 {
     double most = scene->view.width + 8;
-    double left = layout_x(&scene->layout, &scene->view, start), right = layout_x(&scene->layout, &scene->view, end);
+    double left = layout_x(&scene->layout, &scene->view, start),
+           right = layout_x(&scene->layout, &scene->view, end);
     left = round(CLAMP(left, -8, most));
     struct area mark = {left, lane.y, round(CLAMP(right, left + 1, most + 1)) - left, lane.height};
     g_array_append_val(scene->marks, mark);
@@ -95,7 +103,8 @@ static int32_t mark_event(struct scene *scene, int32_t rank, int64_t event)
 static void add_highlight(struct scene *scene)
 {
     const struct target *target = &scene->view.highlight;
-    int32_t thread = mark_event(scene, target->rank, target->event), other_thread = mark_event(scene, target->other_rank, target->other_event);
+    int32_t thread = mark_event(scene, target->rank, target->event),
+            other_thread = mark_event(scene, target->other_rank, target->other_event);
     if (target->event < 0 && target->message < 0 && band_of(scene, target->rank))
         mark_interval(scene, mpi_lane(scene, band_of(scene, target->rank), 0), target->start, target->end);
     if (target->message < 0)
@@ -103,7 +112,9 @@ static void add_highlight(struct scene *scene)
     struct matched_message message;
     store_get(scene->view.loaded->store, MATCHED_MESSAGE, target->message, &message);
     bool sends = message.sender == target->rank;
-    add_arrow(scene, &(struct link){target->message, message.start, message.end, message.sender, message.receiver, sends ? thread : other_thread, sends ? other_thread : thread});
+    add_arrow(scene,
+              &(struct link){target->message, message.start, message.end, message.sender, message.receiver,
+                             sends ? thread : other_thread, sends ? other_thread : thread});
 }
 
 static int compare_members(gconstpointer first, gconstpointer second)
@@ -150,7 +161,8 @@ struct scene *scene_new(const struct view *view, bool thorough, const struct sce
     scene->event_budget = thorough ? INT32_MAX : QUICK_EVENTS / scene->band_count + 1;
     fill_all_bands(scene);
     join_bands(scene);
-    scene->strip = earlier && same_strip(view, &earlier->view) ? cairo_surface_reference(earlier->strip) : band_overview_strip(scene);
+    scene->strip = earlier && same_strip(view, &earlier->view) ? cairo_surface_reference(earlier->strip)
+                                                               : band_overview_strip(scene);
     return scene;
 }
 
@@ -182,7 +194,8 @@ void scene_unref(struct scene *scene)
 static double distance_to(const struct arrow *arrow, double x, double y)
 {
     double across = arrow->x1 - arrow->x0, down = arrow->y1 - arrow->y0;
-    double along = ((x - arrow->x0) * across + (y - arrow->y0) * down) / MAX(across * across + down * down, 1e-9);
+    double along =
+        ((x - arrow->x0) * across + (y - arrow->y0) * down) / MAX(across * across + down * down, 1e-9);
     along = CLAMP(along, 0, 1);
     return hypot(arrow->x0 + along * across - x, arrow->y0 + along * down - y);
 }
@@ -216,6 +229,8 @@ struct target scene_pick(const struct scene *scene, double x, double y)
     struct scope scope = view_scope(&scene->view);
     scope.from = layout_time(&scene->layout, &scene->view, x - PICK_PIXELS);
     scope.to = layout_time(&scene->layout, &scene->view, x + PICK_PIXELS) + 1;
-    int64_t event = spot.lane < 0 ? -1 : target_pick(&scope, &scope.loaded->tracks[spot.track], spot.lane, layout_time(&scene->layout, &scene->view, x));
+    int64_t event = spot.lane < 0 ? -1
+                                  : target_pick(&scope, &scope.loaded->tracks[spot.track], spot.lane,
+                                                layout_time(&scene->layout, &scene->view, x));
     return event >= 0 ? target_of_events(event, -1) : target_of_message(spot.message);
 }

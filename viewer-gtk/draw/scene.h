@@ -47,14 +47,14 @@ struct arrow {
 struct scene {
     struct view view; /* holds a reference to its `loaded` */
     struct layout layout;
-    uint8_t *paints; /* by function, from -1 */
+    uint8_t *paints;      /* by function, from -1 */
     int64_t event_budget; /* for each rank */
     struct band *bands;
     int band_count;
     GArray *arrows, *members, *marks; /* the last are the areas of what is highlighted */
     cairo_surface_t *strip;
     bool thinned;
-    bool coarse; /* a thorough scene would show more detail */
+    bool coarse;                            /* a thorough scene would show more detail */
     struct area legend_items[TOGGLE_COUNT]; /* set by painting */
 };
 

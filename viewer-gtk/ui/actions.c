@@ -19,10 +19,12 @@ struct saving {
     GError *error;
 };
 
-static void save(GTask *task, gpointer source G_GNUC_UNUSED, gpointer data, GCancellable *cancel G_GNUC_UNUSED)
+static void save(GTask *task, gpointer source G_GNUC_UNUSED, gpointer data,
+                 GCancellable *cancel G_GNUC_UNUSED)
 {
     struct saving *saving = data;
-    g_task_return_boolean(task, export_view(&saving->view, saving->kind, saving->path, &saving->note, &saving->error));
+    g_task_return_boolean(
+        task, export_view(&saving->view, saving->kind, saving->path, &saving->note, &saving->error));
 }
 
 static void report_saving(GObject *source G_GNUC_UNUSED, GAsyncResult *result G_GNUC_UNUSED, gpointer data)
@@ -41,7 +43,10 @@ static void report_saving(GObject *source G_GNUC_UNUSED, GAsyncResult *result G_
 static void begin_saving(struct window *window, bool table, const char *path)
 {
     struct saving *saving = g_new(struct saving, 1);
-    *saving = (struct saving){.window = window, .view = table ? timeline_pane_view(window->timeline) : window->timeline->view, .kind = table ? pane_kind(window->pane) : NULL, .path = g_strdup(path)};
+    *saving = (struct saving){.window = window,
+                              .view = table ? timeline_pane_view(window->timeline) : window->timeline->view,
+                              .kind = table ? pane_kind(window->pane) : NULL,
+                              .path = g_strdup(path)};
     loaded_ref(saving->view.loaded);
     window->savings++;
     window_set_status(window, "Saving\u2026");
@@ -65,13 +70,19 @@ static void take_file(GtkFileChooser *chooser, int response, struct window *wind
 
 static void choose_file(struct window *window, int purpose)
 {
-    static const char *const titles[] = {"Open a trace", "Export the picture as PNG, SVG or PDF", "Export the table as CSV"};
-    GtkWidget *dialog = gtk_file_chooser_dialog_new(titles[purpose], window->top, purpose == FILE_OPEN ? GTK_FILE_CHOOSER_ACTION_OPEN : GTK_FILE_CHOOSER_ACTION_SAVE,
-        "_Cancel", GTK_RESPONSE_CANCEL, purpose == FILE_OPEN ? "_Open" : "_Save", GTK_RESPONSE_ACCEPT, NULL);
+    static const char *const titles[] = {"Open a trace", "Export the picture as PNG, SVG or PDF",
+                                         "Export the table as CSV"};
+    GtkWidget *dialog = gtk_file_chooser_dialog_new(
+        titles[purpose], window->top,
+        purpose == FILE_OPEN ? GTK_FILE_CHOOSER_ACTION_OPEN : GTK_FILE_CHOOSER_ACTION_SAVE, "_Cancel",
+        GTK_RESPONSE_CANCEL, purpose == FILE_OPEN ? "_Open" : "_Save", GTK_RESPONSE_ACCEPT, NULL);
     g_autoptr(GFile) folder = g_file_new_for_path(".");
     gtk_file_chooser_set_current_folder(GTK_FILE_CHOOSER(dialog), folder, NULL);
     if (purpose != FILE_OPEN)
-        gtk_file_chooser_set_current_name(GTK_FILE_CHOOSER(dialog), purpose == FILE_PICTURE ? "timeline.png" : text_format("%s.csv", pane_kind(window->pane)->name).text);
+        gtk_file_chooser_set_current_name(GTK_FILE_CHOOSER(dialog),
+                                          purpose == FILE_PICTURE
+                                              ? "timeline.png"
+                                              : text_format("%s.csv", pane_kind(window->pane)->name).text);
     g_object_set_data(G_OBJECT(dialog), "purpose", GINT_TO_POINTER(purpose));
     g_signal_connect(dialog, "response", G_CALLBACK(take_file), window);
     gtk_window_set_modal(GTK_WINDOW(dialog), true);
@@ -117,7 +128,8 @@ static void pan(struct window *window, int direction)
 static void scroll(struct window *window, int direction)
 {
     GtkAdjustment *adjustment = window->timeline->scroll;
-    gtk_adjustment_set_value(adjustment, gtk_adjustment_get_value(adjustment) + (int)(direction * gtk_adjustment_get_page_size(adjustment) / 4));
+    gtk_adjustment_set_value(adjustment, gtk_adjustment_get_value(adjustment) +
+                                             (int)(direction * gtk_adjustment_get_page_size(adjustment) / 4));
 }
 
 static void retrace(struct window *window, int direction)
@@ -185,12 +197,16 @@ static void go_to_typed(struct window *window)
     g_auto(GStrv) ends = g_strsplit(gtk_editable_get_text(window_part(window, "time")), "..", 2);
     g_autoptr(GError) error = NULL;
     int64_t from, to, span = view->to - view->from;
-    if (!ends[0] || !loaded_parse_time(view->loaded, ends[0], &from, &error) || !loaded_parse_time(view->loaded, ends[ends[1] != NULL], &to, &error)) {
+    if (!ends[0] || !loaded_parse_time(view->loaded, ends[0], &from, &error) ||
+        !loaded_parse_time(view->loaded, ends[ends[1] != NULL], &to, &error)) {
         window_set_status(window, error ? error->message : "");
         return;
     }
     if (MIN(from, to) > view->loaded->end || MAX(from, to) < view->loaded->begin) {
-        window_set_status(window, text_format("What is loaded runs from %s to %s", text_duration((double)view->loaded->begin).text, text_duration((double)view->loaded->end).text).text);
+        window_set_status(window, text_format("What is loaded runs from %s to %s",
+                                              text_duration((double)view->loaded->begin).text,
+                                              text_duration((double)view->loaded->end).text)
+                                      .text);
         return;
     }
     span = from != to ? 0 : span == view->loaded->end - view->loaded->begin ? span / 10 : span;
@@ -201,9 +217,13 @@ static void go_to_typed(struct window *window)
 
 static void show_help(struct window *window, int unused G_GNUC_UNUSED)
 {
-    window_tell(window, "gtv " PEAT_VERSION,
-        "Wheel, or drag: zoom\nShift and wheel, or drag with the right button, or on the axis: pan\nCtrl and wheel, or wheel over the names: scroll the ranks\n"
-        "Shift and drag: select an interval for the tables\nClick a call or an arrow: its details\nClick the overview: go there\nClick the legend: hide or show\n\nThe menus, which F10 opens, name the keys.", GTK_BUTTONS_CLOSE);
+    window_tell(
+        window, "gtv " PEAT_VERSION,
+        "Wheel, or drag: zoom\nShift and wheel, or drag with the right button, or on the axis: pan\nCtrl and "
+        "wheel, or wheel over the names: scroll the ranks\n"
+        "Shift and drag: select an interval for the tables\nClick a call or an arrow: its details\nClick the "
+        "overview: go there\nClick the legend: hide or show\n\nThe menus, which F10 opens, name the keys.",
+        GTK_BUTTONS_CLOSE);
 }
 
 static const struct command {
@@ -212,13 +232,35 @@ static const struct command {
     int argument;
     bool needs_no_file;
 } commands[] = {
-    {"open", choose_file, FILE_OPEN, true}, {"quit", quit, 0, true}, {"help", show_help, 0, true},
-    {"load", choose_ranks, 0, false}, {"export-picture", choose_file, FILE_PICTURE, false}, {"export-table", choose_file, FILE_TABLE, false},
-    {"zoom-in", zoom, 1, false}, {"zoom-out", zoom, -1, false}, {"zoom-all", zoom, 0, false}, {"zoom-selection", zoom_to_selection, 0, false},
-    {"earlier", pan, -1, false}, {"later", pan, 1, false}, {"up", scroll, -1, false}, {"down", scroll, 1, false}, {"back", retrace, -1, false}, {"forward", retrace, 1, false},
-    {"taller", resize_lanes, 1, false}, {"shorter", resize_lanes, -1, false}, {"fit-lanes", resize_lanes, 0, false},
-    {"select", select_visible, 0, false}, {"clear", clear_selection, 0, false}, {"find", focus, 0, false}, {"go-to", focus, 1, false}, {"focus-table", focus, 2, false},
-    {"find-next", find, 1, false}, {"find-previous", find, -1, false}, {"next-call", step, 1, false}, {"previous-call", step, -1, false}, {"jump", jump, 0, false},
+    {"open", choose_file, FILE_OPEN, true},
+    {"quit", quit, 0, true},
+    {"help", show_help, 0, true},
+    {"load", choose_ranks, 0, false},
+    {"export-picture", choose_file, FILE_PICTURE, false},
+    {"export-table", choose_file, FILE_TABLE, false},
+    {"zoom-in", zoom, 1, false},
+    {"zoom-out", zoom, -1, false},
+    {"zoom-all", zoom, 0, false},
+    {"zoom-selection", zoom_to_selection, 0, false},
+    {"earlier", pan, -1, false},
+    {"later", pan, 1, false},
+    {"up", scroll, -1, false},
+    {"down", scroll, 1, false},
+    {"back", retrace, -1, false},
+    {"forward", retrace, 1, false},
+    {"taller", resize_lanes, 1, false},
+    {"shorter", resize_lanes, -1, false},
+    {"fit-lanes", resize_lanes, 0, false},
+    {"select", select_visible, 0, false},
+    {"clear", clear_selection, 0, false},
+    {"find", focus, 0, false},
+    {"go-to", focus, 1, false},
+    {"focus-table", focus, 2, false},
+    {"find-next", find, 1, false},
+    {"find-previous", find, -1, false},
+    {"next-call", step, 1, false},
+    {"previous-call", step, -1, false},
+    {"jump", jump, 0, false},
 };
 
 static void run_command(GAction *action, GVariant *parameter G_GNUC_UNUSED, struct window *window)
@@ -236,7 +278,8 @@ static void set_toggle(GSimpleAction *action, GVariant *shown, gpointer data)
 {
     struct timeline *timeline = ((struct window *)data)->timeline;
     unsigned bit = 1U << g_ascii_strtoull(g_action_get_name(G_ACTION(action)) + strlen("show-"), NULL, 10);
-    timeline->view.hidden = g_variant_get_boolean(shown) ? timeline->view.hidden & ~bit : timeline->view.hidden | bit;
+    timeline->view.hidden =
+        g_variant_get_boolean(shown) ? timeline->view.hidden & ~bit : timeline->view.hidden | bit;
     g_simple_action_set_state(action, shown);
     timeline_redraw(timeline);
 }
@@ -245,7 +288,8 @@ static void set_dark(GSimpleAction *action, GVariant *dark, gpointer data)
 {
     struct window *window = data;
     window->timeline->view.dark = g_variant_get_boolean(dark);
-    g_object_set(gtk_settings_get_default(), "gtk-application-prefer-dark-theme", g_variant_get_boolean(dark), NULL);
+    g_object_set(gtk_settings_get_default(), "gtk-application-prefer-dark-theme", g_variant_get_boolean(dark),
+                 NULL);
     g_simple_action_set_state(action, dark);
     gtk_widget_queue_draw(window_part(window, "chart"));
     timeline_redraw(window->timeline);
@@ -265,7 +309,9 @@ static void set_table(GSimpleAction *action, GVariant *name, gpointer data)
     g_simple_action_set_state(action, name);
     g_action_change_state(G_ACTION(action_named(window, "panes")), g_variant_new_boolean(true));
     if (strcmp(kind->name, "critical-path") == 0)
-        g_action_change_state(G_ACTION(action_named(window, text_format("show-%d", TOGGLE_CRITICAL_PATH).text)), g_variant_new_boolean(true));
+        g_action_change_state(
+            G_ACTION(action_named(window, text_format("show-%d", TOGGLE_CRITICAL_PATH).text)),
+            g_variant_new_boolean(true));
     pane_show(window->pane, kind);
 }
 
@@ -273,7 +319,8 @@ static void set_table(GSimpleAction *action, GVariant *name, gpointer data)
 static void add_key(const char *key, const char *action, GVariant *target, GtkEventController *keys[2])
 {
     bool is_arrow = g_strv_contains((const char *[]){"Left", "Right", "Up", "Down", NULL}, key);
-    GtkShortcut *shortcut = gtk_shortcut_new(gtk_shortcut_trigger_parse_string(key), gtk_named_action_new(action));
+    GtkShortcut *shortcut =
+        gtk_shortcut_new(gtk_shortcut_trigger_parse_string(key), gtk_named_action_new(action));
     gtk_shortcut_set_arguments(shortcut, target);
     gtk_shortcut_controller_add_shortcut(GTK_SHORTCUT_CONTROLLER(keys[is_arrow]), shortcut);
 }
@@ -282,8 +329,10 @@ static void add_keys(GMenuModel *menu, GtkEventController *keys[2])
 {
     for (int i = 0; i < g_menu_model_get_n_items(menu); i++) {
         g_autofree char *key = NULL, *action = NULL;
-        g_autoptr(GVariant) target = g_menu_model_get_item_attribute_value(menu, i, G_MENU_ATTRIBUTE_TARGET, NULL);
-        if (g_menu_model_get_item_attribute(menu, i, "accel", "s", &key) && g_menu_model_get_item_attribute(menu, i, G_MENU_ATTRIBUTE_ACTION, "s", &action))
+        g_autoptr(GVariant) target =
+            g_menu_model_get_item_attribute_value(menu, i, G_MENU_ATTRIBUTE_TARGET, NULL);
+        if (g_menu_model_get_item_attribute(menu, i, "accel", "s", &key) &&
+            g_menu_model_get_item_attribute(menu, i, G_MENU_ATTRIBUTE_ACTION, "s", &action))
             add_key(key, action, target, keys);
         g_autoptr(GMenuLinkIter) links = g_menu_model_iterate_item_links(menu, i);
         for (GMenuModel *inner; g_menu_link_iter_get_next(links, NULL, &inner); g_object_unref(inner))
@@ -293,13 +342,19 @@ static void add_keys(GMenuModel *menu, GtkEventController *keys[2])
 
 void actions_add(struct window *window)
 {
-    static const GActionEntry switches[] = {{.name = "dark", .state = "false", .change_state = set_dark}, {.name = "panes", .state = "true", .change_state = set_panes},
+    static const GActionEntry switches[] = {
+        {.name = "dark", .state = "false", .change_state = set_dark},
+        {.name = "panes", .state = "true", .change_state = set_panes},
         {.name = "table", .parameter_type = "s", .state = "'profile'", .change_state = set_table}};
     window->actions = g_simple_action_group_new();
     GActionMap *map = G_ACTION_MAP(window->actions);
     g_action_map_add_action_entries(map, switches, G_N_ELEMENTS(switches), window);
     for (int toggle = 0; toggle < TOGGLE_COUNT; toggle++)
-        g_action_map_add_action_entries(map, &(GActionEntry){.name = text_format("show-%d", toggle).text, .state = "true", .change_state = set_toggle}, 1, window);
+        g_action_map_add_action_entries(map,
+                                        &(GActionEntry){.name = text_format("show-%d", toggle).text,
+                                                        .state = "true",
+                                                        .change_state = set_toggle},
+                                        1, window);
     for (const struct command *command = commands; command < commands + G_N_ELEMENTS(commands); command++) {
         g_autoptr(GSimpleAction) action = g_simple_action_new(command->name, NULL);
         g_object_set_data(G_OBJECT(action), "command", (gpointer)command);
@@ -329,7 +384,8 @@ void actions_update(struct window *window)
     g_menu_remove_all(menu);
     unsigned toggles = toggles_of(view->loaded->store);
     for (int toggle = 0; toggle < TOGGLE_COUNT; toggle++) {
-        g_simple_action_set_state(action_named(window, text_format("show-%d", toggle).text), g_variant_new_boolean(view_shows(view, toggle)));
+        g_simple_action_set_state(action_named(window, text_format("show-%d", toggle).text),
+                                  g_variant_new_boolean(view_shows(view, toggle)));
         if (toggles >> toggle & 1)
             g_menu_append(menu, toggle_name(toggle), text_format("win.show-%d", toggle).text);
     }

@@ -5,5 +5,6 @@
 
 void actions_add(struct window *window);
 
-/* After a file is loaded: enables the actions, and makes their states and the Show menu agree with the view. */
+/* After a file is loaded: enables the actions, and makes their states and the Show menu agree with the view.
+ */
 void actions_update(struct window *window);

@@ -38,7 +38,9 @@ static void work(gpointer request, gpointer data)
 struct errand *errand_new(const struct errand_kind *kind)
 {
     struct errand *errand = g_new(struct errand, 1);
-    *errand = (struct errand){.kind = kind, .thread = g_thread_pool_new(work, errand, 1, true, NULL), .cancel = g_cancellable_new()};
+    *errand = (struct errand){.kind = kind,
+                              .thread = g_thread_pool_new(work, errand, 1, true, NULL),
+                              .cancel = g_cancellable_new()};
     errands = g_slist_prepend(errands, errand);
     return errand;
 }

@@ -1,5 +1,5 @@
-/* Work of one kind, off the UI thread, where only the newest request matters. One runs at a time, always on the
- * same thread, and a request that is still waiting is replaced by the next. */
+/* Work of one kind, off the UI thread, where only the newest request matters. One runs at a time, always on
+ * the same thread, and a request that is still waiting is replaced by the next. */
 #pragma once
 
 #include <gio/gio.h>

@@ -20,7 +20,10 @@ static void centre_on_strip(struct timeline *timeline, double x)
     const struct view *view = &timeline->view;
     struct area strip = timeline->scene->layout.strip;
     int64_t span = view->to - view->from;
-    int64_t from = view->loaded->begin + (int64_t)(CLAMP((x - strip.x) / strip.width, 0, 1) * (double)(view->loaded->end - view->loaded->begin)) - span / 2;
+    int64_t from = view->loaded->begin +
+                   (int64_t)(CLAMP((x - strip.x) / strip.width, 0, 1) *
+                             (double)(view->loaded->end - view->loaded->begin)) -
+                   span / 2;
     timeline_go(timeline, from, from + span, true);
 }
 
@@ -48,14 +51,16 @@ static void begin_drag(GtkGestureDrag *gesture, double x, double y, struct timel
         centre_on_strip(timeline, x);
 }
 
-static void continue_drag(GtkGestureDrag *gesture G_GNUC_UNUSED, double across, double down, struct timeline *timeline)
+static void continue_drag(GtkGestureDrag *gesture G_GNUC_UNUSED, double across, double down,
+                          struct timeline *timeline)
 {
     timeline->drag_end = timeline->drag_x + across;
     if (timeline->drag == DRAG_STRIP) {
         centre_on_strip(timeline, timeline->drag_end);
     } else if (timeline->drag == DRAG_PAN) {
         struct interval start = timeline->drag_interval;
-        int64_t shift = (int64_t)(CLAMP(across / timeline->scene->layout.lanes.width, -2, 2) * (double)(start.to - start.from));
+        int64_t shift = (int64_t)(CLAMP(across / timeline->scene->layout.lanes.width, -2, 2) *
+                                  (double)(start.to - start.from));
         gtk_adjustment_set_value(timeline->scroll, round(timeline->drag_scroll - down));
         timeline_go(timeline, start.from - shift, start.to - shift, true);
     } else {
@@ -67,19 +72,22 @@ static void click(struct timeline *timeline, double x, double y)
 {
     int toggle = scene_spot(timeline->scene, x, y).toggle;
     if (toggle >= 0)
-        g_action_group_activate_action(G_ACTION_GROUP(timeline->window->actions), text_format("show-%d", toggle).text, NULL);
+        g_action_group_activate_action(G_ACTION_GROUP(timeline->window->actions),
+                                       text_format("show-%d", toggle).text, NULL);
     else
         navigate_pick(timeline->window, timeline->scene, x, y);
 }
 
-static void end_drag(GtkGestureDrag *gesture G_GNUC_UNUSED, double across, double down G_GNUC_UNUSED, struct timeline *timeline)
+static void end_drag(GtkGestureDrag *gesture G_GNUC_UNUSED, double across, double down G_GNUC_UNUSED,
+                     struct timeline *timeline)
 {
     enum drag drag = timeline->drag;
     timeline->drag = DRAG_NONE;
     if (drag != DRAG_ZOOM && drag != DRAG_SELECT)
         return;
     gtk_widget_queue_draw(timeline->widget);
-    int64_t from = time_at(timeline, timeline->drag_x + MIN(across, 0)), to = time_at(timeline, timeline->drag_x + MAX(across, 0));
+    int64_t from = time_at(timeline, timeline->drag_x + MIN(across, 0)),
+            to = time_at(timeline, timeline->drag_x + MAX(across, 0));
     if (fabs(across) < CLICK_PIXELS)
         click(timeline, timeline->drag_x, timeline->drag_y);
     else if (drag == DRAG_SELECT)
@@ -88,13 +96,15 @@ static void end_drag(GtkGestureDrag *gesture G_GNUC_UNUSED, double across, doubl
         timeline_go(timeline, from, to, false);
 }
 
-static void move(GtkEventControllerMotion *controller G_GNUC_UNUSED, double x, double y, struct timeline *timeline)
+static void move(GtkEventControllerMotion *controller G_GNUC_UNUSED, double x, double y,
+                 struct timeline *timeline)
 {
     timeline->pointer_x = x;
     timeline->pointer_y = y;
 }
 
-static gboolean turn_wheel(GtkEventController *controller, double across, double down, struct timeline *timeline)
+static gboolean turn_wheel(GtkEventController *controller, double across, double down,
+                           struct timeline *timeline)
 {
     if (!timeline->scene)
         return false;
@@ -104,7 +114,8 @@ static gboolean turn_wheel(GtkEventController *controller, double across, double
     else if (keys & GDK_SHIFT_MASK || fabs(across) > fabs(down))
         timeline_pan(timeline, (across + down) * 0.1);
     else
-        timeline_zoom(timeline, pow(WHEEL_ZOOM, -CLAMP(down, -3, 3)), time_at(timeline, timeline->pointer_x), true);
+        timeline_zoom(timeline, pow(WHEEL_ZOOM, -CLAMP(down, -3, 3)), time_at(timeline, timeline->pointer_x),
+                      true);
     return true;
 }
 
@@ -118,7 +129,8 @@ struct hover {
 static void look_up(void *request, GCancellable *cancel G_GNUC_UNUSED)
 {
     struct hover *hover = request;
-    hover->details = details_new(hover->scene->view.loaded, scene_pick(hover->scene, hover->x, hover->y), true);
+    hover->details =
+        details_new(hover->scene->view.loaded, scene_pick(hover->scene, hover->x, hover->y), true);
 }
 
 static void offer_tooltip(void *request)
@@ -142,12 +154,15 @@ static void free_hover(void *request)
 }
 
 /* The file is read off this thread, so the last answer stands until the next is there. */
-static gboolean query_tooltip(GtkWidget *widget G_GNUC_UNUSED, int x, int y, gboolean keyboard, GtkTooltip *tooltip, struct timeline *timeline)
+static gboolean query_tooltip(GtkWidget *widget G_GNUC_UNUSED, int x, int y, gboolean keyboard,
+                              GtkTooltip *tooltip, struct timeline *timeline)
 {
     if (!timeline->scene || keyboard || timeline->drag != DRAG_NONE)
         return false;
     if (!timeline->tooltip || x != timeline->tooltip_x || y != timeline->tooltip_y)
-        errand_start(timeline->hoverer, g_memdup2(&(struct hover){timeline, scene_ref(timeline->scene), x, y, NULL}, sizeof(struct hover)));
+        errand_start(timeline->hoverer,
+                     g_memdup2(&(struct hover){timeline, scene_ref(timeline->scene), x, y, NULL},
+                               sizeof(struct hover)));
     if (!timeline->tooltip || !*timeline->tooltip)
         return false;
     gtk_tooltip_set_custom(tooltip, window_part(timeline->window, "tooltip"));
@@ -161,7 +176,8 @@ void timeline_add_gestures(struct timeline *timeline)
     static const struct errand_kind hovers = {look_up, offer_tooltip, free_hover, false};
     timeline->hoverer = errand_new(&hovers);
     GtkGesture *drag = gtk_gesture_drag_new();
-    GtkEventController *motion = gtk_event_controller_motion_new(), *wheel = gtk_event_controller_scroll_new(GTK_EVENT_CONTROLLER_SCROLL_BOTH_AXES);
+    GtkEventController *motion = gtk_event_controller_motion_new(),
+                       *wheel = gtk_event_controller_scroll_new(GTK_EVENT_CONTROLLER_SCROLL_BOTH_AXES);
     gtk_gesture_single_set_button(GTK_GESTURE_SINGLE(drag), 0);
     g_signal_connect(drag, "drag-begin", G_CALLBACK(begin_drag), timeline);
     g_signal_connect(drag, "drag-update", G_CALLBACK(continue_drag), timeline);

@@ -33,7 +33,8 @@ static void implement_model(GListModelInterface *interface)
     interface->get_item = new_item;
 }
 
-G_DEFINE_TYPE_WITH_CODE(IndexList, index_list, G_TYPE_OBJECT, G_IMPLEMENT_INTERFACE(G_TYPE_LIST_MODEL, implement_model))
+G_DEFINE_TYPE_WITH_CODE(IndexList, index_list, G_TYPE_OBJECT,
+                        G_IMPLEMENT_INTERFACE(G_TYPE_LIST_MODEL, implement_model))
 
 static void index_list_class_init(IndexListClass *class G_GNUC_UNUSED)
 {

@@ -38,7 +38,9 @@ static struct text label_of_node(const struct dialog *dialog, guint node, bool *
         *ticked = *ticked && dialog->choice->ticked->data[rank];
         useful = MAX(useful, dialog->store->ranks[rank].useful_time);
     }
-    return text_format("%s:  %d ranks, useful time %s", text_shortened(store_name(dialog->store, MATCHED_NODE, node), 30).text, count, text_duration((double)useful).text);
+    return text_format("%s:  %d ranks, useful time %s",
+                       text_shortened(store_name(dialog->store, MATCHED_NODE, node), 30).text, count,
+                       text_duration((double)useful).text);
 }
 
 static struct text label_of(const struct dialog *dialog, enum list list, guint index, bool *ticked)
@@ -50,7 +52,9 @@ static struct text label_of(const struct dialog *dialog, enum list list, guint i
     if (list == LIST_FUNCTIONS)
         return text_shortened(store->functions[index].name, 60);
     const struct matched_rank *rank = &store->ranks[index];
-    return text_format("Rank %u on %s:  useful time %s, %s events", index, text_shortened(store_name(store, MATCHED_NODE, rank->node), 30).text, text_duration((double)rank->useful_time).text, text_count(rank->event_count).text);
+    return text_format("Rank %u on %s:  useful time %s, %s events", index,
+                       text_shortened(store_name(store, MATCHED_NODE, rank->node), 30).text,
+                       text_duration((double)rank->useful_time).text, text_count(rank->event_count).text);
 }
 
 static void show_tick(GtkSignalListItemFactory *factory G_GNUC_UNUSED, GtkListItem *item, gpointer data)
@@ -59,7 +63,8 @@ static void show_tick(GtkSignalListItemFactory *factory G_GNUC_UNUSED, GtkListIt
     if (!gtk_list_item_get_item(item))
         return;
     bool ticked;
-    struct text label = label_of(list->dialog, list->list, index_of_item(gtk_list_item_get_item(item)), &ticked);
+    struct text label =
+        label_of(list->dialog, list->list, index_of_item(gtk_list_item_get_item(item)), &ticked);
     list->dialog->showing = true;
     g_object_set(gtk_list_item_get_child(item), "label", label.text, "active", ticked, NULL);
     list->dialog->showing = false;
@@ -90,7 +95,12 @@ static bool show_summary(struct dialog *dialog)
         events += paces[rank] != PACE_LEFT_OUT ? dialog->store->ranks[rank].event_count : 0;
     }
     bool rising = dialog->choice->first_percent < dialog->choice->last_percent;
-    gtk_label_set_text(part(dialog, "summary"), rising ? text_format("%s of %s ranks, %s events", text_count(ranks).text, text_count(dialog->store->rank_count).text, text_count(events).text).text : "The range ends before it begins");
+    gtk_label_set_text(part(dialog, "summary"),
+                       rising
+                           ? text_format("%s of %s ranks, %s events", text_count(ranks).text,
+                                         text_count(dialog->store->rank_count).text, text_count(events).text)
+                                 .text
+                           : "The range ends before it begins");
     return ranks > 0 && rising;
 }
 
@@ -135,7 +145,8 @@ static void fill_list(GtkListView *view, struct tick_list *list)
     if (gtk_list_view_get_model(view))
         return;
     g_autoptr(GtkListItemFactory) factory = index_list_factory(make_tick, show_tick, list);
-    g_autoptr(GtkNoSelection) rows = gtk_no_selection_new(index_list_new((guint)list->dialog->store->counts[tables[list->list]]));
+    g_autoptr(GtkNoSelection) rows =
+        gtk_no_selection_new(index_list_new((guint)list->dialog->store->counts[tables[list->list]]));
     g_object_set(view, "factory", factory, "model", rows, NULL);
 }
 
@@ -210,15 +221,19 @@ static void set_number(struct dialog *dialog, const char *name, double value, do
     gtk_adjustment_configure(gtk_spin_button_get_adjustment(button), value, least, most, 1, 10, 0);
     gtk_spin_button_set_value(button, value);
     g_signal_connect_swapped(button, "value-changed", G_CALLBACK(show_summary), dialog);
-    g_signal_connect_swapped(gtk_editable_get_delegate(GTK_EDITABLE(button)), "activate", G_CALLBACK(gtk_widget_activate_default), button);
+    g_signal_connect_swapped(gtk_editable_get_delegate(GTK_EDITABLE(button)), "activate",
+                             G_CALLBACK(gtk_widget_activate_default), button);
 }
 
 static void set_controls(struct dialog *dialog)
 {
-    static const char *const link_labels[LINK_TYPES] = {"Standard sends", "Buffered sends", "Synchronous sends", "Links of collectives", "Transfers inside collectives"};
+    static const char *const link_labels[LINK_TYPES] = {"Standard sends", "Buffered sends",
+                                                        "Synchronous sends", "Links of collectives",
+                                                        "Transfers inside collectives"};
     const struct choice *choice = dialog->choice;
     for (int type = 0; type < LINK_TYPES; type++) {
-        dialog->link_ticks[type] = g_object_new(GTK_TYPE_CHECK_BUTTON, "label", link_labels[type], "active", choice->ignored_links >> type & 1, NULL);
+        dialog->link_ticks[type] = g_object_new(GTK_TYPE_CHECK_BUTTON, "label", link_labels[type], "active",
+                                                choice->ignored_links >> type & 1, NULL);
         gtk_box_append(part(dialog, "links"), GTK_WIDGET(dialog->link_ticks[type]));
     }
     gtk_drop_down_set_selected(part(dialog, "unit"), choice->by_node);
@@ -234,11 +249,15 @@ void load_dialog_show(struct window *window, const struct loaded *loaded)
 {
     static const char *const list_names[LIST_COUNT] = {"ranks", "nodes", "functions"};
     struct dialog *dialog = g_new(struct dialog, 1);
-    *dialog = (struct dialog){.window = window, .builder = gtk_builder_new_from_resource("/gtv/load_dialog.ui"), .store = store_ref(loaded->store), .choice = choice_copy(loaded->choice)};
+    *dialog = (struct dialog){.window = window,
+                              .builder = gtk_builder_new_from_resource("/gtv/load_dialog.ui"),
+                              .store = store_ref(loaded->store),
+                              .choice = choice_copy(loaded->choice)};
     link_ranks_of_nodes(dialog);
     set_controls(dialog);
     for (int list = 0; list < LIST_COUNT; list++) {
-        dialog->lists[list] = (struct tick_list){dialog, list, g_ptr_array_new_with_free_func(g_object_unref)};
+        dialog->lists[list] =
+            (struct tick_list){dialog, list, g_ptr_array_new_with_free_func(g_object_unref)};
         g_signal_connect(part(dialog, list_names[list]), "map", G_CALLBACK(fill_list), &dialog->lists[list]);
     }
     g_signal_connect_swapped(part(dialog, "tick"), "clicked", G_CALLBACK(tick_typed), dialog);

@@ -7,7 +7,8 @@
 #define EXPORT_WIDTH 1600
 #define LEAST_PIXELS 200
 
-static bool parse_time(const char *flag, const char *text, const struct loaded *loaded, int64_t *time, GError **error)
+static bool parse_time(const char *flag, const char *text, const struct loaded *loaded, int64_t *time,
+                       GError **error)
 {
     if (!text || loaded_parse_time(loaded, text, time, error))
         return true;
@@ -21,15 +22,19 @@ bool start_apply(const struct start *start, struct view *view, GError **error)
     int64_t from = loaded->begin, to = loaded->end;
     if (start->critical_path)
         view->hidden &= ~(1U << TOGGLE_CRITICAL_PATH);
-    if (!parse_time("--from", start->from, loaded, &from, error) || !parse_time("--to", start->to, loaded, &to, error))
+    if (!parse_time("--from", start->from, loaded, &from, error) ||
+        !parse_time("--to", start->to, loaded, &to, error))
         return false;
     if (MAX(from, loaded->begin) >= MIN(to, loaded->end))
-        return tool_fail(error, "--from and --to leave nothing of %s, which runs from %s to %s", loaded->store->path, text_duration((double)loaded->begin).text, text_duration((double)loaded->end).text);
+        return tool_fail(error, "--from and --to leave nothing of %s, which runs from %s to %s",
+                         loaded->store->path, text_duration((double)loaded->begin).text,
+                         text_duration((double)loaded->end).text);
     view_set_interval(view, MAX(from, loaded->begin), MIN(to, loaded->end));
     return true;
 }
 
-static bool export(const struct tool_options *options, const struct start *start, const char *target, GError **error)
+static bool export(const struct tool_options *options, const struct start *start, const char *target,
+                   GError **error)
 {
     g_autofree char *path = tool_find_matched(options, error), *note = NULL;
     g_autoptr(Store) store = path ? store_open(path, error) : NULL;
@@ -37,15 +42,21 @@ static bool export(const struct tool_options *options, const struct start *start
     g_autoptr(Loaded) loaded = choice ? loaded_new(store, choice, NULL, error) : NULL;
     if (!loaded)
         return false;
-    struct view view = view_new(loaded, start->width ? start->width : start->table ? 800 : EXPORT_WIDTH, start->height);
+    struct view view = view_new(loaded,
+                                start->width   ? start->width
+                                : start->table ? 800
+                                               : EXPORT_WIDTH,
+                                start->height);
     view.dark = start->dark;
     if (!start->height)
         view.height = start->table ? 600 : MIN(layout_natural_height(&view), EXPORT_MOST_PIXELS);
-    if (!start_apply(start, &view, error) || !export_view(&view, start->table ? sheet_kind_named(start->table, NULL) : NULL, target, &note, error))
+    if (!start_apply(start, &view, error) ||
+        !export_view(&view, start->table ? sheet_kind_named(start->table, NULL) : NULL, target, &note, error))
         return false;
     g_auto(Layout) layout = layout_new(&view);
     if (!start->table && layout.drawn.last < loaded->track_count)
-        note = g_strdup_printf("%s has room for only %d of the %d ranks", target, (int)layout.drawn.last, loaded->track_count);
+        note = g_strdup_printf("%s has room for only %d of the %d ranks", target, (int)layout.drawn.last,
+                               loaded->track_count);
     tool_note(note);
     return true;
 }
@@ -56,7 +67,8 @@ static bool parse_number(const char *flag, const char *text, int least, int most
     g_autofree char *word = g_strstrip(g_strdup(text ? text : ""));
     gint64 number;
     if (text && !g_ascii_string_to_signed(word, 10, least, most, &number, NULL))
-        return tool_fail(error, "%s: \"%s\" is not a whole number from %d to %d", flag, text_printable(text).text, least, most);
+        return tool_fail(error, "%s: \"%s\" is not a whole number from %d to %d", flag,
+                         text_printable(text).text, least, most);
     *value = text ? (int)number : *value;
     return true;
 }
@@ -70,35 +82,51 @@ int main(int argc, char **argv)
     const GOptionEntry entries[] = {
         {"fastest", 0, 0, G_OPTION_ARG_STRING, &fastest, "Load the N ranks with the least useful time", "N"},
         {"slowest", 0, 0, G_OPTION_ARG_STRING, &slowest, "Load the N ranks with the most", "N"},
-        {"by-node", 0, 0, G_OPTION_ARG_NONE, &flags->by_node, "Count those two in nodes, and load whole nodes", NULL},
+        {"by-node", 0, 0, G_OPTION_ARG_NONE, &flags->by_node,
+         "Count those two in nodes, and load whole nodes", NULL},
         {"ranks", 0, 0, G_OPTION_ARG_STRING, &flags->ranks, "Load these ranks: 0,4-7 or all", "LIST"},
-        {"nodes", 0, 0, G_OPTION_ARG_STRING, &flags->nodes, "Load the ranks of these hosts: n01,n1*", "NAMES"},
-        {"ignore", 0, 0, G_OPTION_ARG_STRING, &flags->ignore, "Leave out these functions: MPI_Test*,MPI_Wtime", "NAMES"},
-        {"ignore-messages", 0, 0, G_OPTION_ARG_STRING, &flags->ignore_messages, "Leave out standard, buffered, synchronous, collective or transfer", "TYPES"},
-        {"range", 0, 0, G_OPTION_ARG_STRING, &flags->range, "Load this part of the run, in percent: 10-50", "A-B"},
-        {"threads", 0, 0, G_OPTION_ARG_STRING, &threads, "Rendering threads (default: the cores, up to 4)", "N"},
+        {"nodes", 0, 0, G_OPTION_ARG_STRING, &flags->nodes, "Load the ranks of these hosts: n01,n1*",
+         "NAMES"},
+        {"ignore", 0, 0, G_OPTION_ARG_STRING, &flags->ignore,
+         "Leave out these functions: MPI_Test*,MPI_Wtime", "NAMES"},
+        {"ignore-messages", 0, 0, G_OPTION_ARG_STRING, &flags->ignore_messages,
+         "Leave out standard, buffered, synchronous, collective or transfer", "TYPES"},
+        {"range", 0, 0, G_OPTION_ARG_STRING, &flags->range, "Load this part of the run, in percent: 10-50",
+         "A-B"},
+        {"threads", 0, 0, G_OPTION_ARG_STRING, &threads, "Rendering threads (default: the cores, up to 4)",
+         "N"},
         {"from", 0, 0, G_OPTION_ARG_STRING, &start.from, "Show from this time: 1.5ms or 40%", "TIME"},
         {"to", 0, 0, G_OPTION_ARG_STRING, &start.to, "Show up to this time", "TIME"},
-        {"table", 0, 0, G_OPTION_ARG_STRING, &start.table, "Show or export this table, such as profile, messages or waits", "NAME"},
+        {"table", 0, 0, G_OPTION_ARG_STRING, &start.table,
+         "Show or export this table, such as profile, messages or waits", "NAME"},
         {"critical-path", 0, 0, G_OPTION_ARG_NONE, &start.critical_path, "Mark the critical path", NULL},
         {"dark", 0, 0, G_OPTION_ARG_NONE, &start.dark, "Use the dark theme", NULL},
-        {"export", 0, 0, G_OPTION_ARG_FILENAME, &target, "Write a .png, .svg, .pdf or .csv, with no display", "FILE"},
+        {"export", 0, 0, G_OPTION_ARG_FILENAME, &target, "Write a .png, .svg, .pdf or .csv, with no display",
+         "FILE"},
         {"width", 0, 0, G_OPTION_ARG_STRING, &width, "Of the picture or the window", "PIXELS"},
-        {"height", 0, 0, G_OPTION_ARG_STRING, &height, "Likewise (default for a picture: what the lanes need)", "PIXELS"},
+        {"height", 0, 0, G_OPTION_ARG_STRING, &height,
+         "Likewise (default for a picture: what the lanes need)", "PIXELS"},
         {0},
     };
-    const struct tool tool = {.name = "gtv", .parameters = "[FILE]", .entries = entries,
-        .summary = "Shows the timeline of a matched trace. It loads all ranks of a run of up to 32, and otherwise the 2 fastest\nand the 2 slowest."};
+    const struct tool tool = {.name = "gtv",
+                              .parameters = "[FILE]",
+                              .entries = entries,
+                              .summary = "Shows the timeline of a matched trace. It loads all ranks of a run "
+                                         "of up to 32, and otherwise the 2 fastest\nand the 2 slowest."};
     struct tool_options options;
     g_autoptr(GError) error = NULL;
     if (!tool_parse(&tool, argc, argv, &options, &error))
         return tool_complain(error);
     if (options.answered)
         return 0;
-    bool good = (g_strv_length(options.arguments) <= 1 || tool_fail(&error, "give one matched file; if these are the ranks' files, give their folder")) &&
-        parse_number("--fastest", fastest, 0, INT_MAX, &flags->fastest, &error) && parse_number("--slowest", slowest, 0, INT_MAX, &flags->slowest, &error) &&
+    bool good =
+        (g_strv_length(options.arguments) <= 1 ||
+         tool_fail(&error, "give one matched file; if these are the ranks' files, give their folder")) &&
+        parse_number("--fastest", fastest, 0, INT_MAX, &flags->fastest, &error) &&
+        parse_number("--slowest", slowest, 0, INT_MAX, &flags->slowest, &error) &&
         parse_number("--threads", threads, 1, CHOICE_MAX_THREADS, &flags->threads, &error) &&
-        parse_number("--width", width, LEAST_PIXELS, EXPORT_MOST_PIXELS, &start.width, &error) && parse_number("--height", height, LEAST_PIXELS, EXPORT_MOST_PIXELS, &start.height, &error) &&
+        parse_number("--width", width, LEAST_PIXELS, EXPORT_MOST_PIXELS, &start.width, &error) &&
+        parse_number("--height", height, LEAST_PIXELS, EXPORT_MOST_PIXELS, &start.height, &error) &&
         (!start.table || sheet_kind_named(start.table, &error));
     if (good && !target)
         return window_run(argv[0], &options, &start);

@@ -4,7 +4,7 @@
 
 struct journey {
     struct window *window;
-    struct view view; /* holds a reference to `loaded` */
+    struct view view;     /* holds a reference to `loaded` */
     struct loaded *wider; /* if the target lies outside that */
     struct target target;
     bool fit;
@@ -29,7 +29,9 @@ static int64_t find_call(const struct journey *journey)
         time = row.start;
     }
     event = target_find(&scope, journey->name, time, event, journey->backwards);
-    return event >= 0 ? event : target_find(&scope, journey->name, journey->backwards ? scope.to : scope.from, -1, journey->backwards);
+    return event >= 0 ? event
+                      : target_find(&scope, journey->name, journey->backwards ? scope.to : scope.from, -1,
+                                    journey->backwards);
 }
 
 static void load_missing(struct journey *journey, GCancellable *cancel)
@@ -44,8 +46,11 @@ static void load_missing(struct journey *journey, GCancellable *cancel)
     }
     const int32_t ranks[] = {target->rank, target->other_rank};
     for (int i = 0; i < 2; i++)
-        if (ranks[i] >= 0 && !loaded_track(loaded, ranks[i]) && loaded->store->ranks[ranks[i]].event_count > 0)
-            missing = choice->ticked->data[ranks[i]] = true;
+        if (ranks[i] >= 0 && !loaded_track(loaded, ranks[i]) &&
+            loaded->store->ranks[ranks[i]].event_count > 0) {
+            choice->ticked->data[ranks[i]] = true;
+            missing = true;
+        }
     journey->wider = missing ? loaded_new(loaded->store, choice, cancel, NULL) : NULL;
 }
 
@@ -60,7 +65,8 @@ static void travel(void *request, GCancellable *cancel)
     target_complete(journey->view.loaded->store, &journey->target, cancel);
     if (!journey->scene && journey->target.rank >= 0)
         load_missing(journey, cancel);
-    journey->details = details_new(journey->wider ? journey->wider : journey->view.loaded, given.message >= 0 ? given : journey->target, false);
+    journey->details = details_new(journey->wider ? journey->wider : journey->view.loaded,
+                                   given.message >= 0 ? given : journey->target, false);
 }
 
 static void bring_into_sight(struct timeline *timeline, const struct target *target, bool fit)
@@ -83,7 +89,10 @@ static void arrive(void *request)
         return;
     struct target target = journey->details->target;
     if (target.rank < 0 && !journey->scene) {
-        window_set_status(window, journey->name ? text_format("No call of \"%s\" in the loaded ranks", text_shortened(journey->name, 40).text).text : "This row has no call in the file");
+        window_set_status(window, journey->name ? text_format("No call of \"%s\" in the loaded ranks",
+                                                              text_shortened(journey->name, 40).text)
+                                                      .text
+                                                : "This row has no call in the file");
         return;
     }
     if (journey->wider)

@@ -1,4 +1,5 @@
-/* Finds a call or a message off the UI thread, loads its ranks if need be, and then highlights and describes it. */
+/* Finds a call or a message off the UI thread, loads its ranks if need be, and then highlights and describes
+ * it. */
 #pragma once
 
 #include "viewer-gtk/draw/scene.h"

@@ -43,7 +43,8 @@ static void open_file(struct opening *opening)
         return;
     }
     opening->choice = choice_new(opening->store, &opening->flags, &opening->error);
-    opening->ask = opening->choice && opening->choice->slowest > 0 && !choice_flags_name_ranks(&opening->flags);
+    opening->ask =
+        opening->choice && opening->choice->slowest > 0 && !choice_flags_name_ranks(&opening->flags);
 }
 
 static void load(void *request, GCancellable *cancel)
@@ -60,12 +61,15 @@ static void open_matched(GObject *process, GAsyncResult *result, gpointer data)
     struct window *window = data;
     g_autoptr(GBytes) complaint = NULL;
     window_set_status(window, "");
-    if (g_subprocess_communicate_finish(G_SUBPROCESS(process), result, NULL, &complaint, NULL) && g_subprocess_get_successful(G_SUBPROCESS(process))) {
+    if (g_subprocess_communicate_finish(G_SUBPROCESS(process), result, NULL, &complaint, NULL) &&
+        g_subprocess_get_successful(G_SUBPROCESS(process))) {
         opening_open_path(window, g_object_get_data(process, "matched"));
         return;
     }
     gsize size = complaint ? g_bytes_get_size(complaint) : 0;
-    g_autofree char *text = size ? g_utf8_make_valid(g_bytes_get_data(complaint, NULL), (gssize)MIN(size, 2000)) : g_strdup("It gave no reason.");
+    g_autofree char *text =
+        size ? g_utf8_make_valid(g_bytes_get_data(complaint, NULL), (gssize)MIN(size, 2000))
+             : g_strdup("It gave no reason.");
     window_tell(window, "mat failed", text, GTK_BUTTONS_CLOSE);
 }
 
@@ -86,23 +90,31 @@ static void run_mat(GtkDialog *dialog, int response, struct window *window)
     const struct tool_options *options = g_object_get_data(G_OBJECT(dialog), "options");
     g_autofree char *mat = find_mat(window), *output = g_build_filename(options->input, "out", NULL);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GSubprocess) process = g_subprocess_new(G_SUBPROCESS_FLAGS_STDERR_PIPE, &error, mat, "-i", options->mask, "-w", options->input, "-o", output, NULL);
+    g_autoptr(GSubprocess) process =
+        g_subprocess_new(G_SUBPROCESS_FLAGS_STDERR_PIPE, &error, mat, "-i", options->mask, "-w",
+                         options->input, "-o", output, NULL);
     if (!process) {
         window_tell(window, "Cannot run mat", error->message, GTK_BUTTONS_CLOSE);
         return;
     }
-    g_object_set_data_full(G_OBJECT(process), "matched", g_strconcat(output, G_DIR_SEPARATOR_S, options->mask, MATCHED_SUFFIX, NULL), g_free);
+    g_object_set_data_full(G_OBJECT(process), "matched",
+                           g_strconcat(output, G_DIR_SEPARATOR_S, options->mask, MATCHED_SUFFIX, NULL),
+                           g_free);
     window_set_status(window, "Running mat\u2026");
     g_subprocess_communicate_async(process, NULL, NULL, open_matched, window);
 }
 
 static void offer_mat(struct opening *opening)
 {
-    g_autofree char *text = g_strdup_printf("The files %s.* in %s are one for each rank. mat joins them into out/%s%s there, which gtv then opens.", opening->options.mask, opening->options.input, opening->options.mask, MATCHED_SUFFIX);
+    g_autofree char *text =
+        g_strdup_printf("The files %s.* in %s are one for each rank. mat joins them into out/%s%s there, "
+                        "which gtv then opens.",
+                        opening->options.mask, opening->options.input, opening->options.mask, MATCHED_SUFFIX);
     GtkWidget *dialog = window_tell(opening->window, "Match this trace first?", text, GTK_BUTTONS_CANCEL);
     gtk_widget_grab_focus(gtk_dialog_add_button(GTK_DIALOG(dialog), "_Run mat", GTK_RESPONSE_ACCEPT));
     gtk_dialog_set_default_response(GTK_DIALOG(dialog), GTK_RESPONSE_ACCEPT);
-    g_object_set_data_full(G_OBJECT(dialog), "options", g_memdup2(&opening->options, sizeof opening->options), g_free);
+    g_object_set_data_full(G_OBJECT(dialog), "options", g_memdup2(&opening->options, sizeof opening->options),
+                           g_free);
     g_signal_connect(dialog, "response", G_CALLBACK(run_mat), opening->window);
 }
 

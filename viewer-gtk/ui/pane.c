@@ -35,7 +35,8 @@ static bool follows_interval(const struct sheet_kind *kind)
     return pane->name != NULL;
 }
 
-static void make_cell(GtkSignalListItemFactory *factory G_GNUC_UNUSED, GtkListItem *item, gpointer data G_GNUC_UNUSED)
+static void make_cell(GtkSignalListItemFactory *factory G_GNUC_UNUSED, GtkListItem *item,
+                      gpointer data G_GNUC_UNUSED)
 {
     gtk_list_item_set_child(item, gtk_label_new(NULL));
 }
@@ -45,17 +46,23 @@ static void fill_cell(GtkSignalListItemFactory *factory G_GNUC_UNUSED, GtkListIt
     const struct column_place *place = data;
     const struct sheet *sheet = place->pane->sheet;
     enum cell_type type = sheet->kind->columns[place->index].type;
-    g_autofree char *text = sheet_cell_text(type, sheet_cells(sheet, index_of_item(gtk_list_item_get_item(item)))[place->index]);
+    g_autofree char *text =
+        sheet_cell_text(type, sheet_cells(sheet, index_of_item(gtk_list_item_get_item(item)))[place->index]);
     bool is_long = g_utf8_strlen(text, -1) > 40, is_last = place->index == sheet->column_count - 1;
-    g_object_set(gtk_list_item_get_child(item), "label", text, "xalign", type == CELL_TEXT ? 0.0 : 1.0, "tooltip-text", is_long ? text : NULL,
-                 "ellipsize", is_long && !is_last ? PANGO_ELLIPSIZE_END : PANGO_ELLIPSIZE_NONE, "wrap", is_long && is_last, "width-chars", is_long ? 36 : -1, "max-width-chars", is_last ? 70 : 40, NULL);
+    g_object_set(gtk_list_item_get_child(item), "label", text, "xalign", type == CELL_TEXT ? 0.0 : 1.0,
+                 "tooltip-text", is_long ? text : NULL, "ellipsize",
+                 is_long && !is_last ? PANGO_ELLIPSIZE_END : PANGO_ELLIPSIZE_NONE, "wrap", is_long && is_last,
+                 "width-chars", is_long ? 36 : -1, "max-width-chars", is_last ? 70 : 40, NULL);
 }
 
 static int compare_items(gconstpointer first, gconstpointer second, gpointer data)
 {
     const struct column_place *place = data;
     const struct sheet *sheet = place->pane->sheet;
-    return COMPARE(sheet_compare(sheet->kind->columns[place->index].type, sheet_cells(sheet, index_of_item((gpointer)first))[place->index], sheet_cells(sheet, index_of_item((gpointer)second))[place->index]), 0);
+    return COMPARE(sheet_compare(sheet->kind->columns[place->index].type,
+                                 sheet_cells(sheet, index_of_item((gpointer)first))[place->index],
+                                 sheet_cells(sheet, index_of_item((gpointer)second))[place->index]),
+                   0);
 }
 
 static void make_columns(struct pane *pane)
@@ -67,9 +74,11 @@ static void make_columns(struct pane *pane)
     for (int i = 0; i < pane->sheet->column_count; i++) {
         const struct sheet_column *about = &pane->sheet->kind->columns[i];
         pane->columns[i] = (struct column_place){pane, i};
-        g_autoptr(GtkColumnViewColumn) column = gtk_column_view_column_new(about->title, index_list_factory(make_cell, fill_cell, &pane->columns[i]));
+        g_autoptr(GtkColumnViewColumn) column = gtk_column_view_column_new(
+            about->title, index_list_factory(make_cell, fill_cell, &pane->columns[i]));
         g_autoptr(GtkCustomSorter) sorter = gtk_custom_sorter_new(compare_items, &pane->columns[i], NULL);
-        g_object_set(column, "sorter", sorter, "resizable", true, "expand", about->type == CELL_TEXT || pane->sheet->kind->chart != CHART_NONE, NULL);
+        g_object_set(column, "sorter", sorter, "resizable", true, "expand",
+                     about->type == CELL_TEXT || pane->sheet->kind->chart != CHART_NONE, NULL);
         gtk_column_view_append_column(pane->table, column);
     }
 }
@@ -85,7 +94,9 @@ static void fill(void *request, GCancellable *cancel)
 {
     struct filling *filling = request;
     /* A chart wants all its rows. */
-    filling->sheet = sheet_new(filling->kind, &filling->scope, filling->kind->chart == CHART_NONE ? SHEET_SHOWN_ROWS : 10 * SHEET_SHOWN_ROWS, cancel);
+    filling->sheet =
+        sheet_new(filling->kind, &filling->scope,
+                  filling->kind->chart == CHART_NONE ? SHEET_SHOWN_ROWS : 10 * SHEET_SHOWN_ROWS, cancel);
 }
 
 static void write_caption(struct pane *pane, const struct scope *scope)
@@ -93,12 +104,19 @@ static void write_caption(struct pane *pane, const struct scope *scope)
     const struct sheet *sheet = pane->sheet;
     const struct interval *selection = &pane->window->timeline->selection;
     bool analysed = sheet->store->counts[MATCHED_WAIT_STATE] > 0 && sheet->store->summary->ideal_time > 0;
-    struct text rows = text_format("%s%s rows", sheet->cut ? "the first " : "", text_count(sheet->rows->len).text);
-    struct text caption = follows_interval(sheet->kind)
-        ? text_format("%s %s, %s", selection->from < selection->to ? "Selected" : "Visible", text_duration((double)(scope->to - scope->from)).text, rows.text)
-        : text_format("%s, %s", sheet->kind->title, sheet->rows->len ? rows.text : analysed ? "none found" : "none: run mat or pmat without -m for the analyses");
+    struct text rows =
+        text_format("%s%s rows", sheet->cut ? "the first " : "", text_count(sheet->rows->len).text);
+    struct text caption =
+        follows_interval(sheet->kind)
+            ? text_format("%s %s, %s", selection->from < selection->to ? "Selected" : "Visible",
+                          text_duration((double)(scope->to - scope->from)).text, rows.text)
+            : text_format("%s, %s", sheet->kind->title,
+                          sheet->rows->len ? rows.text
+                          : analysed       ? "none found"
+                                           : "none: run mat or pmat without -m for the analyses");
     gtk_label_set_text(window_part(pane->window, "caption"), caption.text);
-    g_debug("table %s rows=%u from=%" PRId64 " to=%" PRId64, sheet->kind->name, sheet->rows->len, scope->from, scope->to);
+    g_debug("table %s rows=%u from=%" PRId64 " to=%" PRId64, sheet->kind->name, sheet->rows->len, scope->from,
+            scope->to);
 }
 
 static void show_sheet(void *request)
@@ -132,7 +150,8 @@ static bool is_current(const struct pane *pane, const struct scope *scope)
     const struct scope *last = &pane->scope;
     if (!last->loaded || !follows_interval(pane->kind))
         return last->loaded && last->loaded->store == scope->loaded->store;
-    return last->loaded == scope->loaded && last->from == scope->from && last->to == scope->to && last->hidden_categories == scope->hidden_categories && last->hidden_links == scope->hidden_links;
+    return last->loaded == scope->loaded && last->from == scope->from && last->to == scope->to &&
+           last->hidden_categories == scope->hidden_categories && last->hidden_links == scope->hidden_links;
 }
 
 static gboolean refresh(gpointer data)
@@ -150,7 +169,8 @@ static gboolean refresh(gpointer data)
     loaded_ref(scope.loaded); /* for the pane */
     loaded_ref(scope.loaded); /* and for the request */
     gtk_label_set_text(window_part(pane->window, "caption"), "Reading\u2026");
-    errand_start(pane->errand, g_memdup2(&(struct filling){pane, pane->kind, scope, NULL}, sizeof(struct filling)));
+    errand_start(pane->errand,
+                 g_memdup2(&(struct filling){pane, pane->kind, scope, NULL}, sizeof(struct filling)));
     return G_SOURCE_REMOVE;
 }
 
@@ -189,7 +209,8 @@ static void choose_row(GtkSingleSelection *selection, GParamSpec *property G_GNU
         timeline_select(timeline, timeline->view.from, timeline->view.to);
     const struct target *target = sheet_target(pane->sheet, index_of_item(item));
     if (follows_interval(pane->sheet->kind) && target->message < 0)
-        navigate_find(pane->window, text_format("\"%s\"", sheet_cells(pane->sheet, index_of_item(item))->text).text, false);
+        navigate_find(pane->window,
+                      text_format("\"%s\"", sheet_cells(pane->sheet, index_of_item(item))->text).text, false);
     else
         navigate_to(pane->window, *target, true);
 }
@@ -203,7 +224,8 @@ static void activate_row(GtkColumnView *table, guint position, struct pane *pane
         gtk_single_selection_set_selected(selection, position);
 }
 
-static void draw_chart(GtkDrawingArea *area G_GNUC_UNUSED, cairo_t *cairo, int width, int height, gpointer data)
+static void draw_chart(GtkDrawingArea *area G_GNUC_UNUSED, cairo_t *cairo, int width, int height,
+                       gpointer data)
 {
     const struct pane *pane = data;
     if (pane->sheet && pane->sheet->kind->chart != CHART_NONE)
@@ -214,16 +236,21 @@ struct pane *pane_new(struct window *window)
 {
     static const struct errand_kind fillings = {fill, show_sheet, free_filling, true};
     struct pane *pane = g_new(struct pane, 1);
-    *pane = (struct pane){.window = window, .kind = pane_kinds, .errand = errand_new(&fillings), .table = window_part(window, "table")};
+    *pane = (struct pane){.window = window,
+                          .kind = pane_kinds,
+                          .errand = errand_new(&fillings),
+                          .table = window_part(window, "table")};
     pane->sorted = gtk_sort_list_model_new(NULL, g_object_ref(gtk_column_view_get_sorter(pane->table)));
-    g_autoptr(GtkSingleSelection) selection = g_object_new(GTK_TYPE_SINGLE_SELECTION, "autoselect", false, "model", pane->sorted, NULL);
+    g_autoptr(GtkSingleSelection) selection =
+        g_object_new(GTK_TYPE_SINGLE_SELECTION, "autoselect", false, "model", pane->sorted, NULL);
     gtk_column_view_set_model(pane->table, GTK_SELECTION_MODEL(selection));
     g_signal_connect(selection, "notify::selected-item", G_CALLBACK(choose_row), pane);
     g_signal_connect(pane->table, "activate", G_CALLBACK(activate_row), pane);
     gtk_drawing_area_set_draw_func(window_part(window, "chart"), draw_chart, pane, NULL);
     for (const struct sheet_kind *kind = pane_kinds; kind->name; kind++) {
         GtkWidget *tab = gtk_toggle_button_new_with_label(kind->title);
-        gtk_actionable_set_detailed_action_name(GTK_ACTIONABLE(tab), text_format("win.table::%s", kind->name).text);
+        gtk_actionable_set_detailed_action_name(GTK_ACTIONABLE(tab),
+                                                text_format("win.table::%s", kind->name).text);
         gtk_widget_add_css_class(tab, "flat");
         gtk_box_append(window_part(window, "tabs"), tab);
     }

@@ -37,7 +37,8 @@ static void draw(void *request, GCancellable *cancel G_GNUC_UNUSED)
     int width = drawing->view.width * drawing->scale, height = drawing->view.height * drawing->scale;
     size_t stride = (size_t)width * 4;
     unsigned char *pixels = g_malloc(stride * height);
-    cairo_surface_t *surface = cairo_image_surface_create_for_data(pixels, CAIRO_FORMAT_ARGB32, width, height, (int)stride);
+    cairo_surface_t *surface =
+        cairo_image_surface_create_for_data(pixels, CAIRO_FORMAT_ARGB32, width, height, (int)stride);
     cairo_surface_set_device_scale(surface, drawing->scale, drawing->scale);
     cairo_t *cairo = cairo_create(surface);
     paint_scene(drawing->scene, cairo);
@@ -60,8 +61,13 @@ static void free_drawing(void *request)
 
 static void ask_for_picture(struct timeline *timeline, bool thorough)
 {
-    struct drawing drawing = {.timeline = timeline, .view = timeline->view, .thorough = thorough, .scale = gtk_widget_get_scale_factor(timeline->widget),
-        .generation = timeline->generation, .asked = g_get_monotonic_time(), .earlier = timeline->scene && !thorough ? scene_ref(timeline->scene) : NULL};
+    struct drawing drawing = {.timeline = timeline,
+                              .view = timeline->view,
+                              .thorough = thorough,
+                              .scale = gtk_widget_get_scale_factor(timeline->widget),
+                              .generation = timeline->generation,
+                              .asked = g_get_monotonic_time(),
+                              .earlier = timeline->scene && !thorough ? scene_ref(timeline->scene) : NULL};
     loaded_ref(drawing.view.loaded);
     errand_start(thorough ? timeline->refiner : timeline->drawer, g_memdup2(&drawing, sizeof drawing));
 }
@@ -90,8 +96,11 @@ static void show_drawing(void *request)
         return;
     const struct layout *layout = &drawing->scene->layout;
     timeline->view.scroll = layout->scroll;
-    gtk_adjustment_configure(timeline->scroll, layout->scroll, 0, MAX(layout->total_height, layout->lanes.height), 40, layout->lanes.height * 0.9, layout->lanes.height);
-    gtk_widget_set_opacity(window_part(timeline->window, "scrollbar"), layout->total_height > layout->lanes.height);
+    gtk_adjustment_configure(timeline->scroll, layout->scroll, 0,
+                             MAX(layout->total_height, layout->lanes.height), 40, layout->lanes.height * 0.9,
+                             layout->lanes.height);
+    gtk_widget_set_opacity(window_part(timeline->window, "scrollbar"),
+                           layout->total_height > layout->lanes.height);
     if (drawing->scene->coarse)
         timeline->refine_timer = g_timeout_add(REFINE_MILLISECONDS, refine, timeline);
     pane_follow(timeline->window->pane);
@@ -116,20 +125,27 @@ static void log_picture(GdkFrameClock *clock G_GNUC_UNUSED, struct timeline *tim
     const struct view *view = &scene->view;
     graphene_rect_t bounds;
     if (gtk_widget_compute_bounds(timeline->widget, GTK_WIDGET(timeline->window->top), &bounds))
-        g_debug("drawn from=%" PRId64 " to=%" PRId64 " ranks=%d hidden=%u dark=%d arrows=%u thorough=%d x=%.0f y=%.0f width=%.0f lane_y=%.0f legend_y=%.0f "
+        g_debug("drawn from=%" PRId64 " to=%" PRId64 " ranks=%d hidden=%u dark=%d arrows=%u thorough=%d "
+                "x=%.0f y=%.0f width=%.0f lane_y=%.0f legend_y=%.0f "
                 "scroll=%.0f drawing_us=%" PRId64 " latency_us=%" PRId64 " bytes=%" PRIu64,
-                view->from, view->to, view->loaded->track_count, view->hidden, view->dark, scene->arrows->len, scene->event_budget == INT32_MAX, bounds.origin.x + scene->layout.lanes.x, bounds.origin.y, scene->layout.lanes.width,
-                bounds.origin.y + scene->bands->lanes->area.y, bounds.origin.y + scene->layout.legend.y, scene->layout.scroll, timeline->drawing_time, g_get_monotonic_time() - timeline->asked, store_bytes_read(view->loaded->store));
+                view->from, view->to, view->loaded->track_count, view->hidden, view->dark, scene->arrows->len,
+                scene->event_budget == INT32_MAX, bounds.origin.x + scene->layout.lanes.x, bounds.origin.y,
+                scene->layout.lanes.width, bounds.origin.y + scene->bands->lanes->area.y,
+                bounds.origin.y + scene->layout.legend.y, scene->layout.scroll, timeline->drawing_time,
+                g_get_monotonic_time() - timeline->asked, store_bytes_read(view->loaded->store));
     timeline->asked = 0;
 }
 
-static void shade(GtkSnapshot *snapshot, struct area within, double left, double right, colour fill, float alpha)
+static void shade(GtkSnapshot *snapshot, struct area within, double left, double right, colour fill,
+                  float alpha)
 {
     left = round(MAX(left, within.x));
     right = round(MIN(right, within.x + within.width));
-    GdkRGBA rgba = {(float)(fill >> 16) / 255, (float)(fill >> 8 & 0xff) / 255, (float)(fill & 0xff) / 255, alpha};
+    GdkRGBA rgba = {(float)(fill >> 16) / 255, (float)(fill >> 8 & 0xff) / 255, (float)(fill & 0xff) / 255,
+                    alpha};
     if (left < right)
-        gtk_snapshot_append_color(snapshot, &rgba, &GRAPHENE_RECT_INIT(left, within.y, right - left, within.height));
+        gtk_snapshot_append_color(snapshot, &rgba,
+                                  &GRAPHENE_RECT_INIT(left, within.y, right - left, within.height));
 }
 
 static void snapshot_timeline(GtkWidget *widget, GtkSnapshot *snapshot)
@@ -140,15 +156,19 @@ static void snapshot_timeline(GtkWidget *widget, GtkSnapshot *snapshot)
     const struct view *view = &timeline->scene->view;
     const struct layout *layout = &timeline->scene->layout;
     const struct theme *theme = palette_theme(view->dark);
-    gtk_snapshot_append_texture(snapshot, timeline->picture, &GRAPHENE_RECT_INIT(0, 0, view->width, view->height));
+    gtk_snapshot_append_texture(snapshot, timeline->picture,
+                                &GRAPHENE_RECT_INIT(0, 0, view->width, view->height));
     if (timeline->selection.from < timeline->selection.to) {
-        double left = layout_x(layout, view, timeline->selection.from), right = layout_x(layout, view, timeline->selection.to);
+        double left = layout_x(layout, view, timeline->selection.from),
+               right = layout_x(layout, view, timeline->selection.to);
         shade(snapshot, layout->lanes, 0, left, theme->page, 0.55F);
         shade(snapshot, layout->lanes, right, view->width, theme->page, 0.55F);
-        shade(snapshot, (struct area){layout->lanes.x, layout->lanes.y - 3, layout->lanes.width, 3}, left, MAX(right, left + 1), theme->accent, 1);
+        shade(snapshot, (struct area){layout->lanes.x, layout->lanes.y - 3, layout->lanes.width, 3}, left,
+              MAX(right, left + 1), theme->accent, 1);
     }
     if (timeline->drag == DRAG_ZOOM || timeline->drag == DRAG_SELECT)
-        shade(snapshot, layout->lanes, MIN(timeline->drag_x, timeline->drag_end), MAX(timeline->drag_x, timeline->drag_end), theme->accent, 0.25F);
+        shade(snapshot, layout->lanes, MIN(timeline->drag_x, timeline->drag_end),
+              MAX(timeline->drag_x, timeline->drag_end), theme->accent, 0.25F);
 }
 
 static void resize(GtkWidget *widget, int width, int height, int baseline G_GNUC_UNUSED)
@@ -164,7 +184,8 @@ static void resize(GtkWidget *widget, int width, int height, int baseline G_GNUC
 static void realize(GtkWidget *widget)
 {
     GTK_WIDGET_CLASS(timeline_widget_parent_class)->realize(widget);
-    g_signal_connect_after(gtk_widget_get_frame_clock(widget), "after-paint", G_CALLBACK(log_picture), &TIMELINE_WIDGET(widget)->timeline);
+    g_signal_connect_after(gtk_widget_get_frame_clock(widget), "after-paint", G_CALLBACK(log_picture),
+                           &TIMELINE_WIDGET(widget)->timeline);
 }
 
 static void timeline_widget_class_init(TimelineWidgetClass *class)
@@ -176,7 +197,8 @@ static void timeline_widget_class_init(TimelineWidgetClass *class)
 
 static void timeline_widget_init(TimelineWidget *widget)
 {
-    g_object_set(widget, "focusable", true, "hexpand", true, "vexpand", true, "overflow", GTK_OVERFLOW_HIDDEN, "width-request", 320, "height-request", 180, NULL);
+    g_object_set(widget, "focusable", true, "hexpand", true, "vexpand", true, "overflow", GTK_OVERFLOW_HIDDEN,
+                 "width-request", 320, "height-request", 180, NULL);
     gtk_accessible_update_property(GTK_ACCESSIBLE(widget), GTK_ACCESSIBLE_PROPERTY_LABEL, "Timeline", -1);
 }
 
@@ -192,8 +214,13 @@ struct timeline *timeline_new(struct window *window, GtkAdjustment *scroll)
 {
     static const struct errand_kind drawings = {draw, show_drawing, free_drawing, false};
     TimelineWidget *widget = g_object_new(timeline_widget_get_type(), NULL);
-    widget->timeline = (struct timeline){.window = window, .widget = GTK_WIDGET(widget), .scroll = scroll, .view = {.hidden = 1U << TOGGLE_CRITICAL_PATH},
-        .drawer = errand_new(&drawings), .refiner = errand_new(&drawings), .history = g_array_new(false, false, sizeof(struct interval))};
+    widget->timeline = (struct timeline){.window = window,
+                                         .widget = GTK_WIDGET(widget),
+                                         .scroll = scroll,
+                                         .view = {.hidden = 1U << TOGGLE_CRITICAL_PATH},
+                                         .drawer = errand_new(&drawings),
+                                         .refiner = errand_new(&drawings),
+                                         .history = g_array_new(false, false, sizeof(struct interval))};
     g_signal_connect(scroll, "value-changed", G_CALLBACK(follow_scrollbar), &widget->timeline);
     timeline_add_gestures(&widget->timeline);
     return &widget->timeline;
@@ -211,7 +238,8 @@ void timeline_set_loaded(struct timeline *timeline, struct loaded *loaded)
     struct view *view = &timeline->view;
     g_autoptr(Loaded) earlier = view->loaded;
     view->loaded = loaded_ref(loaded);
-    if (!earlier || earlier->store != loaded->store || earlier->begin != loaded->begin || earlier->end != loaded->end) {
+    if (!earlier || earlier->store != loaded->store || earlier->begin != loaded->begin ||
+        earlier->end != loaded->end) {
         view_set_interval(view, loaded->begin, loaded->end);
         view->highlight = NO_TARGET;
         timeline->selection = (struct interval){0, 0};
@@ -254,7 +282,8 @@ void timeline_retrace(struct timeline *timeline, int steps)
     guint place = timeline->history_place + steps;
     if (place >= timeline->history->len)
         return;
-    struct interval interval = g_array_index(timeline->history, struct interval, timeline->history_place = place);
+    struct interval interval =
+        g_array_index(timeline->history, struct interval, timeline->history_place = place);
     view_set_interval(&timeline->view, interval.from, interval.to);
     timeline->last_gesture = 0;
     timeline_redraw(timeline);

@@ -9,7 +9,9 @@
 #include "viewer-gtk/ui/pane.h"
 #include "viewer-gtk/ui/timeline.h"
 
-#define STYLE "columnview label { font-feature-settings: 'tnum'; } columnview row cell { padding: 2px 10px; } columnview header button { padding: 3px 10px; }"
+#define STYLE \
+    "columnview label { font-feature-settings: 'tnum'; } columnview row cell { padding: 2px 10px; } " \
+    "columnview header button { padding: 3px 10px; }"
 
 gpointer window_part(const struct window *window, const char *name)
 {
@@ -27,7 +29,8 @@ void window_set_status(struct window *window, const char *text)
 GtkWidget *window_tell(struct window *window, const char *title, const char *text, GtkButtonsType buttons)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
-    GtkWidget *dialog = gtk_message_dialog_new(window->top, GTK_DIALOG_MODAL, GTK_MESSAGE_OTHER, buttons, "%s", title);
+    GtkWidget *dialog =
+        gtk_message_dialog_new(window->top, GTK_DIALOG_MODAL, GTK_MESSAGE_OTHER, buttons, "%s", title);
     gtk_message_dialog_format_secondary_text(GTK_MESSAGE_DIALOG(dialog), "%s", valid);
     g_signal_connect_after(dialog, "response", G_CALLBACK(gtk_window_destroy), NULL);
     gtk_window_present(GTK_WINDOW(dialog));
@@ -55,13 +58,17 @@ void window_show_details(struct window *window, struct details *details)
     g_clear_pointer(&window->details, details_free);
     window->details = details;
     bool has_text = details && details->markup->len;
-    gtk_label_set_markup(window_part(window, "details"), has_text ? details->markup->str : "<span alpha='55%'>Click a call or an arrow for its details.</span>");
+    gtk_label_set_markup(window_part(window, "details"),
+                         has_text ? details->markup->str
+                                  : "<span alpha='55%'>Click a call or an arrow for its details.</span>");
     int32_t rank = details ? details->other_end.rank : -1;
-    g_object_set(window_part(window, "jump"), "visible", rank >= 0, "label", text_format("Jump to rank %d", rank).text, NULL);
+    g_object_set(window_part(window, "jump"), "visible", rank >= 0, "label",
+                 text_format("Jump to rank %d", rank).text, NULL);
     if (!details)
         return;
     g_autofree char *line = g_strdelimit(g_strdup(details->markup->str), "\n\t", ' ');
-    g_debug("chosen event=%" PRId64 " message=%" PRId64 " rank=%d %s", details->target.event, details->target.message, details->target.rank, line);
+    g_debug("chosen event=%" PRId64 " message=%" PRId64 " rank=%d %s", details->target.event,
+            details->target.message, details->target.rank, line);
 }
 
 static void apply_start(struct window *window, const struct start *start)
@@ -74,7 +81,8 @@ static void apply_start(struct window *window, const struct start *start)
     timeline_go(window->timeline, view.from, view.to, false);
     timeline_redraw(window->timeline);
     if (start->table)
-        g_action_group_change_action_state(G_ACTION_GROUP(window->actions), "table", g_variant_new_string(sheet_kind_named(start->table, NULL)->name));
+        g_action_group_change_action_state(G_ACTION_GROUP(window->actions), "table",
+                                           g_variant_new_string(sheet_kind_named(start->table, NULL)->name));
 }
 
 void window_show_loaded(struct window *window, struct loaded *loaded)
@@ -85,7 +93,8 @@ void window_show_loaded(struct window *window, struct loaded *loaded)
         window_show_details(window, NULL);
     }
     timeline_set_loaded(window->timeline, loaded);
-    g_autofree char *name = g_filename_display_name(loaded->store->path), *title = g_strconcat(name, " - gtv", NULL);
+    g_autofree char *name = g_filename_display_name(loaded->store->path),
+                    *title = g_strconcat(name, " - gtv", NULL);
     gtk_window_set_title(window->top, title);
     if (window->start)
         apply_start(window, g_steal_pointer(&window->start));
@@ -101,7 +110,8 @@ static bool desktop_is_dark(void)
 {
     gboolean preferred;
     g_autofree char *name = NULL;
-    g_object_get(gtk_settings_get_default(), "gtk-application-prefer-dark-theme", &preferred, "gtk-theme-name", &name, NULL);
+    g_object_get(gtk_settings_get_default(), "gtk-application-prefer-dark-theme", &preferred,
+                 "gtk-theme-name", &name, NULL);
     g_autofree char *theme = g_ascii_strdown(g_getenv("GTK_THEME") ? g_getenv("GTK_THEME") : name, -1);
     return preferred || strstr(theme, "dark");
 }
@@ -110,11 +120,13 @@ static void build(struct window *window, const struct start *start)
 {
     g_autoptr(GtkCssProvider) style = gtk_css_provider_new();
     gtk_css_provider_load_from_data(style, STYLE, -1);
-    gtk_style_context_add_provider_for_display(gdk_display_get_default(), GTK_STYLE_PROVIDER(style), GTK_STYLE_PROVIDER_PRIORITY_APPLICATION);
+    gtk_style_context_add_provider_for_display(gdk_display_get_default(), GTK_STYLE_PROVIDER(style),
+                                               GTK_STYLE_PROVIDER_PRIORITY_APPLICATION);
     window->builder = gtk_builder_new_from_resource("/gtv/menus.ui");
     gtk_builder_add_from_resource(window->builder, "/gtv/window.ui", NULL);
     window->top = window_part(window, "window");
-    gtk_window_set_default_size(window->top, start->width ? start->width : 1400, start->height ? start->height : 860);
+    gtk_window_set_default_size(window->top, start->width ? start->width : 1400,
+                                start->height ? start->height : 860);
     window->timeline = timeline_new(window, gtk_scrollbar_get_adjustment(window_part(window, "scrollbar")));
     gtk_box_prepend(window_part(window, "timeline"), window->timeline->widget);
     actions_add(window);
@@ -128,14 +140,16 @@ static void build(struct window *window, const struct start *start)
 
 int window_run(const char *program, const struct tool_options *options, const struct start *start)
 {
-    /* The timeline is an image already. OpenGL would only add to the start, and over ssh -X to every frame. */
+    /* The timeline is an image already. OpenGL would only add to the start, and over ssh -X to every frame.
+     */
     g_setenv("GSK_RENDERER", "cairo", false);
     if (!gtk_init_check()) {
         tool_note("cannot open a display; log in with ssh -X, or save a picture with --export FILE.png");
         return 1;
     }
     static struct window window;
-    window = (struct window){.program = program, .start = start, .loader = opening_new(), .navigator = navigate_new()};
+    window = (struct window){
+        .program = program, .start = start, .loader = opening_new(), .navigator = navigate_new()};
     build(&window, start);
     opening_open(&window, options);
     gtk_window_present(window.top);

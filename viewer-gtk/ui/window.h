@@ -27,7 +27,7 @@ struct window {
     const struct start *start; /* until the first file is loaded */
     const char *program;       /* as it was run */
     char *damaged;             /* the last failure of a read, which is shown once */
-    int savings; /* in progress */
+    int savings;               /* in progress */
     bool closed;
 };
 
