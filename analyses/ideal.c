@@ -63,6 +63,20 @@ static uint64_t member_gate(const struct part *part, int32_t rank)
     return replay_gate(GATE_MEMBER, 0, 0) | hash_mix((uint64_t)part->instance, (uint64_t)rank) >> 4;
 }
 
+/* The gates of a scan are a Fenwick tree: gate k gathers the `k & -k` entries up to the k-th. */
+static void put_scan(const struct writing *writing, const struct part *part,
+                     const struct dependence *dependence, bool done, int32_t home)
+{
+    uint32_t members = dependence->waits;
+    for (uint32_t k = dependence->needed; !done && k && k < members; k += k & -k)
+        put(writing, REPLAY_POST, member_gate(part, (int32_t)k), home);
+    for (uint32_t k = dependence->posts; done && k; k -= k & -k) {
+        struct replay_op *op = put(writing, REPLAY_WAIT, member_gate(part, (int32_t)k), home);
+        op->posts = k & -k;
+        op->waits = MIN(k & -k, members - k);
+    }
+}
+
 static void put_part(const struct writing *writing, const struct part *part, bool done, bool waits)
 {
     const struct ideal *ideal = writing->ideal;
@@ -71,17 +85,22 @@ static void put_part(const struct writing *writing, const struct part *part, boo
     uint64_t gate = replay_gate(GATE_SIDE + side, 0, 0) | (uint64_t)part->instance;
     int32_t own = writing->rank->rank,
             home = (int32_t)((uint32_t)part->instance % (uint32_t)ideal->trace->size);
+    if (done && !waits)
+        return;
+    if (part->kind == KIND_SCAN) {
+        put_scan(writing, part, dependence, done, home);
+        return;
+    }
     if (!done && dependence->needed)
         put(writing, REPLAY_POST, gate, home);
-    if (done && waits && dependence->posts) {
-        struct replay_op *op = part->kind >= KIND_SCAN
+    if (done && dependence->posts) {
+        struct replay_op *op = part->kind == KIND_NEIGHBOURS
                                    ? put(writing, REPLAY_WAIT, member_gate(part, own), own)
                                    : put(writing, REPLAY_WAIT, gate, home);
         op->posts = dependence->posts;
         op->waits = dependence->waits;
     }
-    /* A scan is a chain, in which each member passes on what it has waited for. */
-    for (uint32_t next = done == (part->kind == KIND_SCAN) ? dependence->edges : 0; next;) {
+    for (uint32_t next = done ? 0 : dependence->edges; next;) {
         const struct dependence_edge *edge =
             &COLUMN_ROWS(&ideal->dependences->edges, struct dependence_edge)[next - 1];
         put(writing, REPLAY_POST, member_gate(part, edge->target), edge->target);

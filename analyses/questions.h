@@ -7,11 +7,12 @@ void statistics_count(struct trace *trace);
 void leftovers_list(struct trace *trace);
 void unfinished_explain(struct trace *trace);
 
-/* Whom a part of a collective waited for in fact, and so would on any network. */
+/* Whom a part of a collective waited for in fact, and so would on any network. In a scan, `needed` is its
+ * place among the recorded members, from 1, and `waits` is their number. */
 struct dependence {
     uint32_t posts, waits; /* the entries that it needs, if any, and how many members need the same */
     uint32_t edges;        /* the first, plus 1, of those to single members that need this one */
-    bool needed;           /* by the members that wait together */
+    uint32_t needed;       /* 1 if by the members that wait together */
 };
 
 struct dependence_edge {

@@ -5,11 +5,7 @@
 #include "analyses/waits.h"
 
 /* A member's answer: `time` and `other` are the latest entry that it depends on, and whose that is. */
-enum {
-    ANSWER_POSTS,
-    ANSWER_WAITS,
-    ANSWER_GIVES
-}; /* the last: 1 if needed; in a scan, the next rank plus 1 */
+enum { ANSWER_POSTS, ANSWER_WAITS, ANSWER_GIVES }; /* as in its dependence */
 
 struct finder {
     struct trace *trace;
@@ -76,17 +72,15 @@ static void answer_scan(struct finder *finder, struct member *const *members, si
         order[i] = (struct sort_item){members[i]->position, i};
     sort_items(&finder->order);
     struct latest latest = {-1, -1};
-    struct member *previous = NULL;
+    uint32_t before = 0;
     COLUMN_EACH(const struct sort_item, item, &finder->order) {
         struct member *member = members[item->index];
         member->time = latest.entry;
         member->other = latest.rank;
-        if (previous && previous->exit >= 0 && latest.entry <= member->exit) {
-            member->counts[ANSWER_POSTS] = member->counts[ANSWER_WAITS] = 1;
-            previous->counts[ANSWER_GIVES] = (uint32_t)member->rank + 1;
-        }
+        member->counts[ANSWER_POSTS] = latest.entry <= member->exit ? before : 0;
+        member->counts[ANSWER_WAITS] = (uint32_t)count;
+        member->counts[ANSWER_GIVES] = ++before;
         keep_latest(&latest, member);
-        previous = member;
     }
 }
 
@@ -121,9 +115,7 @@ static void take(void *context, struct rank_trace *rank, const struct member *me
     const struct part *part = &rank->parts[member->part];
     struct dependence *dependence = dependence_of(finder->trace, finder->dependences, part);
     *dependence = (struct dependence){member->counts[ANSWER_POSTS], member->counts[ANSWER_WAITS], 0,
-                                      part->kind != KIND_SCAN && member->counts[ANSWER_GIVES]};
-    if (part->kind == KIND_SCAN && member->counts[ANSWER_GIVES])
-        add_edge(finder->dependences, dependence, (int32_t)member->counts[ANSWER_GIVES] - 1);
+                                      member->counts[ANSWER_GIVES]};
     if (part->kind == KIND_NEIGHBOURS)
         map_entry_of(&finder->neighbour_parts, hash_mix((uint64_t)part->instance, (uint64_t)rank->rank))
             ->value = member->part + 1;
