@@ -53,6 +53,7 @@ class Reference:
         self.main = [[c for c in self.events if c.rank == rank and c.thread == 0 and c.layer != "user"]
                      for rank in range(run.size)]
         self.needs = defaultdict(list)  # for a call: the state and the other call of each possible wait
+        self.excused = set()  # of those pairs of calls, the ones that do not bind the ideal replay
         self.entry = {call: call.start for call in self.events}
         self.join_polls()
         self.match()
@@ -87,8 +88,11 @@ class Reference:
                 else:
                     self.unmatched += [(end, "filtered") for end in pair if timed(starter(end))]
         for probe, channel, index in probes:
-            if (sends[channel][index], receives[channel][index]) in self.pairs:
-                self.needs[probe].append(("late_sender", sends[channel][index].call))
+            sent = sends[channel][index]
+            if timed(sent.call):
+                self.needs[probe].append(("late_sender", sent.call))
+            if (sent, receives[channel][index]) not in self.pairs:
+                self.excused.add((probe, sent.call))
 
     def add_message(self, sent, got):
         self.pairs.append((sent, got))
@@ -99,6 +103,8 @@ class Reference:
         if done and not sent.flags & (s.BUFFERED | s.AT_ONCE):
             if sent.flags & s.SYNCHRONOUS or self.entry[done] < post.start < done.end:
                 self.needs[done].append(("late_receiver", post))
+                if not sent.flags & s.SYNCHRONOUS and post.start <= done.start:
+                    self.excused.add((done, post))
 
     def group_collectives(self):
         counts, instances = Counter(), defaultdict(dict)
@@ -184,7 +190,8 @@ class Reference:
     def ideal_exit(self, call):
         if call.kind == s.INIT:
             return call.end
-        return max(self.ideal_at(other.rank, other.start) for _, other in [(None, call), *self.needs.get(call, [])])
+        return max(self.ideal_at(other.rank, other.start) for _, other in [(None, call), *self.needs.get(call, [])]
+                   if (call, other) not in self.excused)
 
     def summary(self):
         spans = [self.span(rank) for rank in range(self.run.size)]
