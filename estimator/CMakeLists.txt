@@ -25,12 +25,34 @@ list(TRANSFORM sources APPEND .c)
 peat_library(estimator ${sources})
 target_link_libraries(estimator PUBLIC estimator_files pmat_core)
 
-peat_program(pet pet.c)
+peat_program(pet pet.c measure/hand_over.c)
 if(PEAT_PARALLEL)
-    target_sources(pet PRIVATE network/measure.c)
-    target_compile_definitions(pet PRIVATE PEAT_PARALLEL)
     target_link_libraries(pet estimator exchange_mpi)
 else()
     target_link_libraries(pet estimator exchange_serial)
 endif()
-peat_part("pet --measure" "${PEAT_PARALLEL}" "it needs what pmat needs, and pet then runs on one process")
+
+# pet --measure is a program for each MPI, linked by that MPI's wrapper. It needs no HDF5.
+set(folder ${PROJECT_BINARY_DIR}/libexec/peat)
+file(MAKE_DIRECTORY ${folder})
+separate_arguments(link_flags NATIVE_COMMAND "${CMAKE_EXE_LINKER_FLAGS}")
+foreach(flavour IN LISTS PEAT_FLAVOURS)
+    set(objects measure_${flavour})
+    add_library(${objects} OBJECT measure/main.c measure/measure.c)
+    peat_tool(${objects})
+    target_include_directories(${objects} SYSTEM PRIVATE ${PEAT_MPI_INCLUDE_${flavour}})
+    target_link_libraries(${objects} PRIVATE PkgConfig::GLIB)
+    set(program ${folder}/pet-measure.${flavour})
+    add_custom_command(OUTPUT ${program} DEPENDS ${objects} $<TARGET_OBJECTS:${objects}> estimator_files analyses_base
+                       COMMAND ${PEAT_MPICC_${flavour}} ${link_flags} $<TARGET_PROPERTY:${objects},LINK_OPTIONS>
+                               $<TARGET_OBJECTS:${objects}> $<TARGET_FILE:estimator_files>
+                               $<TARGET_FILE:analyses_base> ${GLIB_LINK_LIBRARIES} -lm -o ${program}
+                       COMMAND_EXPAND_LISTS VERBATIM)
+    add_custom_target(pet_measure_${flavour} DEPENDS ${program})
+    add_dependencies(pet pet_measure_${flavour})
+    install(PROGRAMS ${program} DESTINATION libexec/peat)
+endforeach()
+if(PEAT_FLAVOURS)
+    target_compile_definitions(pet PRIVATE PEAT_MEASURES)
+endif()
+peat_part("pet --measure" "${PEAT_FLAVOURS}" "it needs MPI")

@@ -53,6 +53,8 @@ static gboolean parse_option(const char *name, const char *text, G_GNUC_UNUSED v
 
 static bool check(const struct request *request, GError **error)
 {
+    if (request->measure_file)
+        return tool_fail(error, "--measure FILE takes no other option");
     if (request->ideal && request->transport)
         return tool_fail(error, "--ideal and --transport-file each choose the network; give one");
     if (request->fit_file && (request->ideal || request->transport))

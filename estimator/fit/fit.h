@@ -1,4 +1,4 @@
-/* Fits a profile to the trace itself: first from the times of its calls, and then by one factor on all costs,
+/* Fits a profile to the trace itself: first from the times of its calls, and then by one factor on the transfer times,
  * so that the replay reproduces the run. */
 #pragma once
 

@@ -98,11 +98,9 @@ void profile_scale(struct profile *profile, double factor)
 {
     for (struct link *link = profile->links; link < profile->links + LINK_KINDS; link++) {
         scale_curve(&link->latency, factor);
-        scale_curve(&link->send_overhead, factor);
         scale_curve(&link->receive_overhead, factor);
         scale_curve(&link->bandwidth, 1 / factor);
     }
-    profile->call_overhead *= factor;
     profile->collective_overhead *= factor;
     profile->creation_overhead *= factor;
     profile->injection_bandwidth /= factor;

@@ -1,4 +1,4 @@
-#include "estimator/network/measure.h"
+#include "estimator/measure/measure.h"
 
 #include <math.h>
 #include <mpi.h>
@@ -305,8 +305,7 @@ bool measure_profile(struct profile *profile, GError **error)
     MPI_Comm_rank(MPI_COMM_WORLD, &self);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (size < 2)
-        return tool_fail(error, "--measure needs two processes: mpiexec -n 2 pet --measure FILE, with the "
-                                "mpiexec of the MPI that pet was built with");
+        return tool_fail(error, "--measure needs two processes: mpiexec -n 2 pet --measure FILE");
     char host[MPI_MAX_PROCESSOR_NAME] = "", first_host[MPI_MAX_PROCESSOR_NAME];
     MPI_Get_processor_name(host, &length);
     memcpy(first_host, host, sizeof host);

@@ -1,0 +1,218 @@
+#!/usr/bin/python3
+"""Holds pet against real runs, and times it beside SimGrid. docs/benchmarks/estimator.md has the method."""
+import argparse
+import re
+import shutil
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import h5py
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
+import harness  # noqa: E402
+
+SPINNING = {"OMPI_MCA_mpi_yield_when_idle": "0", "OMPI_MCA_hwloc_base_binding_policy": "core", "HYDRA_BINDING": "core",
+            "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+TRANSPORTS = {"shm": SPINNING,
+              "tcp": {**SPINNING, "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo", "OMPI_MCA_btl": "self,tcp"}}
+
+LAMMPS_INPUT = """units lj
+atom_style atomic
+lattice fcc 0.8442
+region box block 0 {cells} 0 {cells} 0 {cells}
+create_box 1 box
+create_atoms 1 box
+mass 1 1.0
+velocity all create 3.0 87287 loop geom
+pair_style lj/cut 2.5
+pair_coeff 1 1 1.0 1.0 2.5
+neighbor 0.3 bin
+neigh_modify every 20 delay 0 check no
+fix 1 all nve
+thermo 100
+run {steps}
+"""
+
+PLATFORM = """<?xml version='1.0'?>
+<!DOCTYPE platform SYSTEM "simgrid.dtd">
+<platform version="4.1">
+  <cluster id="c" prefix="n" suffix="" radical="0-{last}" speed="1Gf" bw="50GBps" lat="500ns"/>
+</platform>
+"""
+
+
+def patterns(*arguments):
+    return lambda flavour, folder: [harness.app("patterns", flavour), *arguments]
+
+
+def scalapack(order, block, rows, repeats):
+    def command(flavour, folder):
+        sizes = " ".join([str(order)] * repeats)
+        lines = ["'LU'", "'MPI'", "'LU.out'", 6, repeats, sizes, sizes, 1, block, 1, 1, 1, 1, 1, rows, 2 // rows, 16.0, "F"]
+        (folder / "LU.dat").write_text("".join(f"{line}\n" for line in lines))
+        return list(Path("/usr/lib").glob(f"*/scalapack/{flavour}-tests/xdlu"))[:1]
+    return command
+
+
+def lammps(cells, steps):
+    def command(flavour, folder):
+        (folder / "in.melt").write_text(LAMMPS_INPUT.format(cells=cells, steps=steps))
+        # Debian builds it with Open MPI.
+        return ["lmp", "-in", "in.melt", "-log", "none"] if flavour == "openmpi" and shutil.which("lmp") else []
+    return command
+
+
+CASES = {"pingpong-8B": patterns("pingpong", 8, 20000), "pingpong-4KiB": patterns("pingpong", 4096, 15000),
+         "pingpong-1MiB": patterns("pingpong", 1 << 20, 400), "stencil-256x32": patterns("stencil", 256, 32, 6000),
+         "stencil-16384x4": patterns("stencil", 16384, 4, 1000), "scalapack-2x1": scalapack(300, 8, 2, 10),
+         "scalapack-1x2": scalapack(100, 2, 1, 20), "lammps-108": lammps(3, 4000), "lammps-500": lammps(5, 1200)}
+
+
+def launch(flavour, transport, words, folder):
+    harness.run([*harness.mpiexec(2, flavour, spin=True), *words], cwd=folder, env=TRANSPORTS[transport])
+
+
+def run_time(path):
+    with h5py.File(path) as file:
+        return int(file.attrs["run_time"])
+
+
+def record(flavour, folder, cases):
+    """The transports take turns, so that a drift of the machine reaches both. What exists is kept."""
+    for repeat in range(options.repeats):
+        for transport in TRANSPORTS:
+            if not (folder / f"{transport}.{repeat}.ini").exists():
+                launch(flavour, transport, [harness.tool("pet"), "--measure", f"{transport}.{repeat}.ini"], folder)
+            for case, command in cases.items():
+                if not (folder / f"{case}.{transport}.{repeat}.0.h5").exists():
+                    mask = f"PEAT_TRACTOR_MASK={case}.{transport}.{repeat}"
+                    launch(flavour, transport, ["env", mask, harness.tool("tractor"), *command(flavour, folder)], folder)
+
+
+def estimate(folder, mask, *arguments):
+    printed = harness.run([harness.tool("pet"), "-i", mask, *arguments], cwd=folder).stdout
+    return run_time(folder / "estimate" / f"{mask}.trace.h5"), printed
+
+
+def worst(errors):
+    return max(errors, key=abs)
+
+
+def judge(folder, case):
+    repeats = range(options.repeats)
+    real = {}
+    for transport in TRANSPORTS:
+        for repeat in repeats:
+            harness.run([harness.tool("mat"), "-m", "-i", f"{case}.{transport}.{repeat}"], cwd=folder)
+        real[transport] = [run_time(folder / "out" / f"{case}.{transport}.{repeat}.trace.h5") for repeat in repeats]
+    ratio = statistics.median(real["tcp"]) / statistics.median(real["shm"])
+    for source, target in (("shm", "tcp"), ("tcp", "shm")):
+        fitted = [estimate(folder, f"{case}.{source}.{repeat}") for repeat in repeats]
+        calibrated = worst([100 * (replayed / measured - 1) for (replayed, _), measured in zip(fitted, real[source])])
+        unscaled = worst([float(re.search(r"\(([-+.\d]+)% before", printed)[1]) for _, printed in fitted])
+        predicted = statistics.median(estimate(folder, f"{case}.{source}.{repeat}", "-t", f"{target}.{repeat}.ini")[0]
+                                      for repeat in repeats)
+        actual = statistics.median(real[target])
+        error, spread = 100 * (predicted / actual - 1), 100 * (max(real[target]) - min(real[target])) / actual
+        missed = abs(calibrated) > 3 or (abs(error) > 10 and max(ratio, 1 / ratio) >= 1.5)
+        print(f"{case:<16} {ratio:6.1f}x  {source} {calibrated:+9.2f}% {unscaled:+8.1f}%  {target} {actual / 1e6:8.1f} "
+              f"{spread:5.0f}% {predicted / 1e6:9.1f} {error:+6.1f}%{'  MISSED' * missed}", flush=True)
+
+
+def bench_accuracy(scratch):
+    """Calibration within 3%; prediction within 10% where the real times differ by 1.5x or more."""
+    for flavour in options.flavours:
+        folder = scratch / flavour
+        folder.mkdir(exist_ok=True)
+        cases = {case: CASES[case](flavour, folder) for case in options.cases}
+        record(flavour, folder, {case: CASES[case] for case, command in cases.items() if command})
+        print(f"{flavour:<16} tcp/shm from calibrated  unscaled   to  real ms spread predicted   error")
+        for case, command in cases.items():
+            if not command:
+                print(f"{case:<16} is not installed for this MPI")
+            elif not options.record_only:
+                judge(folder, case)
+
+
+def seconds(command, folder, repeats=None):
+    times = []
+    for _ in range(repeats or options.repeats):
+        shutil.rmtree(folder / "estimate", ignore_errors=True)
+        start = time.perf_counter()
+        harness.run(command, cwd=folder)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def synthesise(folder, shape, ranks, calls):
+    shutil.rmtree(folder)
+    harness.run([harness.tool("synth"), shape, "-n", ranks, "-c", int(calls), "-o", folder, "--per-node", 16])
+    harness.run([harness.tool("mat"), "-m"], cwd=folder)
+    with h5py.File(folder / "out/tractor_t.trace.h5") as file:
+        return len(file["events/start"])
+
+
+def write_simgrid_trace(folder):
+    """The same calls, sizes and computation, as SimGrid's time-independent trace. It has 1 flop a nanosecond."""
+    tables = harness.read_tables(folder / "out/tractor_t.trace.h5")
+    events, names = tables["events"], tables["functions"]["name"]
+    actions = {"MPI_Init": "init", "MPI_Finalize": "finalize", "MPI_Waitall": "waitall", "MPI_Allreduce": "allreduce 8 0 2"}
+    lines = [actions.get(name) for name in names[events["function"]]]
+    for message in harness.rows(tables["messages"]):
+        lines[message["send_event"]] = "isend {receiver} {tag} {bytes} 2".format(**message)
+        lines[message["recv_event"]] = "irecv {sender} {tag} {bytes} 2".format(**message)
+    gaps = [0, *(events["start"][1:] - (events["start"] + events["duration"])[:-1]).tolist()]
+    ranks = harness.rows(tables["ranks"])
+    for rank, row in enumerate(ranks):
+        # The gaps between the calls of one exchange are left out, in SimGrid's favour.
+        own = range(row["first_event"], row["first_event"] + row["event_count"])
+        (folder / f"{rank}.txt").write_text("".join(
+            f"{rank} compute {gaps[i]}\n" * (gaps[i] > 1000) + f"{rank} {lines[i]}\n" for i in own))
+    (folder / "traces.txt").write_text("".join(f"{rank}.txt\n" for rank in range(len(ranks))))
+    (folder / "hosts.txt").write_text("".join(f"n{rank}\n" for rank in range(len(ranks))))
+    (folder / "platform.xml").write_text(PLATFORM.format(last=len(ranks) - 1))
+
+
+def bench_peer(folder):
+    """At least 20 times SimGrid's replay of the same halo exchange, with pet's start-up and output."""
+    calls = synthesise(folder, "halo", 16, 1e6)
+    write_simgrid_trace(folder)
+    own = seconds([harness.tool("pet"), "-t", "ib-ndr", "--target-ppn", 1], folder)
+    peer = seconds(["smpirun", "-np", 16, "-platform", "platform.xml", "-hostfile", "hosts.txt", "-replay", "traces.txt"],
+                   folder, repeats=1)
+    print(f"pet {calls / own / 1e6:.2f} M calls/s, SimGrid {calls / peer / 1e6:.3f} M calls/s: {peer / own:.1f}x"
+          f"{'  MISSED' * (peer / own < 20)}")
+
+
+def bench_speed(folder):
+    """3 M calls a second a core, output included."""
+    ndr = ["-t", "ib-ndr"]
+    for shape, ranks, calls, variants in [("halo", 16, 5e5, [ndr]), ("halo", 16, 5e6, [ndr, [*ndr, "-a"], [], "two"]),
+                                          ("halo", 1024, 5e6, [ndr]), ("pingpong", 2, 3e6, [ndr]),
+                                          ("alltoall", 64, 3e6, [ndr])]:
+        calls = synthesise(folder, shape, ranks, calls)
+        for variant in variants:
+            launcher = harness.mpiexec(2, harness.PMAT_FLAVOUR, spin=True) if variant == "two" else []
+            rate = calls / seconds([*launcher, harness.tool("pet"), *(ndr if launcher else variant)], folder) / 1e6
+            what = "two processes" if launcher else " ".join(variant) or "fitted"
+            cores = 2 if launcher else 1
+            print(f"{shape:<9} {ranks:5} ranks {calls / 1e6:4.1f} M calls  {what:<14} {rate / cores:5.2f} M calls/s a core"
+                  f"{'  MISSED' * (rate / cores < 3)}", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {name[6:]: function for name, function in globals().items() if name.startswith("bench_")}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--flavours", nargs="+", default=harness.FLAVOURS, choices=harness.FLAVOURS)
+    parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the real runs here, and reuse those it has")
+    parser.add_argument("--record-only", action="store_true", help="only make the real runs, which need an idle machine")
+    options = parser.parse_args()
+    for name in options.parts or parts:
+        print(f"\n{name}: {parts[name].__doc__}")
+        with harness.temporary_folder() as temporary:
+            parts[name](options.keep.resolve() if options.keep and name == "accuracy" else temporary)
