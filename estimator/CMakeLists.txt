@@ -43,10 +43,12 @@ foreach(flavour IN LISTS PEAT_FLAVOURS)
     target_include_directories(${objects} SYSTEM PRIVATE ${PEAT_MPI_INCLUDE_${flavour}})
     target_link_libraries(${objects} PRIVATE PkgConfig::GLIB)
     set(program ${folder}/pet-measure.${flavour})
-    add_custom_command(OUTPUT ${program} DEPENDS ${objects} $<TARGET_OBJECTS:${objects}> estimator_files analyses_base
+    add_custom_command(OUTPUT ${program}
+                       DEPENDS ${objects} $<TARGET_OBJECTS:${objects}> estimator_files analyses_base format_plain
                        COMMAND ${PEAT_MPICC_${flavour}} ${link_flags} $<TARGET_PROPERTY:${objects},LINK_OPTIONS>
                                $<TARGET_OBJECTS:${objects}> $<TARGET_FILE:estimator_files>
-                               $<TARGET_FILE:analyses_base> ${GLIB_LINK_LIBRARIES} -lm -o ${program}
+                               $<TARGET_FILE:analyses_base> $<TARGET_FILE:format_plain> ${GLIB_LINK_LIBRARIES} -lm
+                               -o ${program}
                        COMMAND_EXPAND_LISTS VERBATIM)
     add_custom_target(pet_measure_${flavour} DEPENDS ${program})
     add_dependencies(pet pet_measure_${flavour})

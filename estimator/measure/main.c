@@ -36,6 +36,8 @@ int main(int argc, char **argv)
     if (!good && self == 0)
         tool_complain(error);
     MPI_Bcast(&good, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    /* MPICH 4.0 over UCX's TCP hangs if one process finalises while another is still in its last call. */
+    g_usleep(50000);
     MPI_Finalize();
     return !good;
 }

@@ -7,9 +7,10 @@
 
 #include "analyses/support/tool.h"
 
-#define LARGEST (16 << 20)
-#define BATCHES 9
-#define BATCH_TIME 1e6 /* ns */
+#define LARGEST (8 << 20)
+#define BATCHES 11
+#define BATCH_TIME 5e5 /* ns */
+#define DISTURBED 1.5  /* times the lower quartile */
 #define PATIENCE 2e6   /* how long a send that needs no receive may take */
 
 enum { TAG_DATA, TAG_GO };
@@ -24,6 +25,15 @@ struct pair {
 
 /* Runs `count` times, and returns the nanoseconds that it timed. Those of the first process count. */
 typedef double experiment(struct pair *pair, int bytes, int count);
+
+struct series {
+    experiment *run;
+    int bytes, count; /* the second in each batch */
+    double times[BATCHES];
+};
+
+/* What is measured for each size. The last two only for eager messages. */
+enum { ONE_WAY, EXCHANGE, SEND, LATE_RECEIVE, EXPERIMENTS };
 
 static double now(void)
 {
@@ -144,24 +154,40 @@ static int compare_times(const void *first, const void *second)
            (*(const double *)first < *(const double *)second);
 }
 
-/* The median over batches of the mean within one, so that regular costs count and disturbances do not. */
+static void run_batch(struct pair *pair, struct series *series, int batch)
+{
+    if (!series->run)
+        return;
+    for (int warming = batch ? 1 : 0; warming < 2; warming++) {
+        double start = now();
+        series->run(pair, series->bytes, 2 + series->count / 4);
+        if (batch == 0)
+            series->count = (int)CLAMP((2 + series->count / 4.0) * BATCH_TIME / (now() - start + 1), 2, 5000);
+        MPI_Bcast(&series->count, 1, MPI_INT, 0, pair->comm);
+    }
+    MPI_Barrier(pair->comm);
+    series->times[batch] = MAX(series->run(pair, series->bytes, series->count) / series->count, 0);
+}
+
+/* The mean, so that regular costs count, of the batches that nothing disturbed. */
+static double result_of(struct pair *pair, struct series *series)
+{
+    qsort(series->times, BATCHES, sizeof *series->times, compare_times);
+    double sum = 0;
+    int count = 0;
+    while (count < BATCHES && series->times[count] <= DISTURBED * series->times[BATCHES / 4])
+        sum += series->times[count++];
+    double mean = sum / MAX(count, 1);
+    MPI_Bcast(&mean, 1, MPI_DOUBLE, 0, pair->comm);
+    return mean;
+}
+
 static double measure(struct pair *pair, experiment *run, int bytes)
 {
-    double times[BATCHES];
-    int count = 2;
-    for (int warming = 0; warming < 2; warming++) {
-        double start = now();
-        run(pair, bytes, count);
-        count = (int)CLAMP(count * BATCH_TIME / (now() - start + 1), 2, 5000);
-        MPI_Bcast(&count, 1, MPI_INT, 0, pair->comm);
-    }
-    for (int batch = 0; batch < BATCHES; batch++) {
-        MPI_Barrier(pair->comm);
-        times[batch] = MAX(run(pair, bytes, count) / count, 0);
-    }
-    qsort(times, BATCHES, sizeof *times, compare_times);
-    MPI_Bcast(&times[BATCHES / 2], 1, MPI_DOUBLE, 0, pair->comm);
-    return times[BATCHES / 2];
+    struct series series = {.run = run, .bytes = bytes};
+    for (int batch = 0; batch < BATCHES; batch++)
+        run_batch(pair, &series, batch);
+    return result_of(pair, &series);
 }
 
 /* Whether a send completes while its receiver is inside MPI, but has not posted the receive. */
@@ -223,19 +249,19 @@ static int64_t find_eager_limit(struct pair *pair)
 }
 
 /* Solves the equations of docs/estimator.md for ping-pong and for an exchange of this size. */
-static void measure_size(struct pair *pair, struct link *link, bool shares_cores, double call, int bytes)
+static void solve_size(struct pair *pair, struct link *link, bool shares_cores, double call, struct series *series)
 {
+    int bytes = series->bytes;
     bool eager = bytes <= link->eager_limit;
     double latency = link->latency.points[0].value, handshake = eager ? 0 : 2 * latency;
-    double flight = MAX(measure(pair, time_one_way, bytes) - handshake, latency);
-    double busy = MAX(measure(pair, time_exchange, bytes) - handshake - call, 0);
+    double flight = MAX(result_of(pair, &series[ONE_WAY]) - handshake, latency);
+    double busy = MAX(result_of(pair, &series[EXCHANGE]) - handshake - call, 0);
     /* An exchange that takes longer than one message is limited by the cores. */
     bool limited = busy > 1.1 * flight;
     double sending = 0, receiving = 0;
     if (eager) {
-        pair->delay = 3 * flight;
-        sending = measure(pair, time_send, bytes);
-        receiving = limited ? busy - sending : measure(pair, time_late_receive, bytes);
+        sending = result_of(pair, &series[SEND]);
+        receiving = limited ? busy - sending : result_of(pair, &series[LATE_RECEIVE]);
         receiving = CLAMP(receiving, 0, flight);
         sending = limited ? busy - receiving : sending;
     } else if (limited || shares_cores) {
@@ -248,21 +274,41 @@ static void measure_size(struct pair *pair, struct link *link, bool shares_cores
         curve_add(&link->bandwidth, bytes, bytes / MAX(flight - latency, 1));
 }
 
+/* Powers of two, and both sides of the eager limit. */
+static int plan_sizes(int64_t limit, struct series (*sizes)[EXPERIMENTS])
+{
+    experiment *const experiments[EXPERIMENTS] = {time_one_way, time_exchange, time_send, time_late_receive};
+    int count = 0;
+    for (int bytes = 0; bytes <= LARGEST; count++) {
+        for (int i = 0; i < EXPERIMENTS; i++)
+            sizes[count][i] = (struct series){.run = i < SEND || bytes <= limit ? experiments[i] : NULL, .bytes = bytes};
+        int next = bytes < 8 ? 8 : 1 << g_bit_storage((gulong)bytes);
+        bytes = bytes == limit ? bytes + 1 : bytes < limit && limit < next ? (int)limit : next;
+    }
+    return count;
+}
+
 static void measure_link(struct pair *pair, struct profile *profile, enum link_kind kind)
 {
     struct link *link = &profile->links[kind];
     *link = (struct link){0};
     profile->has_link[kind] = true;
     profile->call_overhead = measure(pair, time_empty_call, 0);
-    measure(pair, time_exchange, 0); /* makes the connection */
-    curve_add(&link->latency, 0, pair->delay = measure(pair, time_one_way, 0));
-    int64_t limit = link->eager_limit = find_eager_limit(pair);
-    link->pull = limit < LARGEST / 4 && ever(is_pulled, pair, (int)MAX(4 * limit, 1 << 18));
-    for (int bytes = 0; bytes <= LARGEST;) {
-        measure_size(pair, link, kind == LINK_INSIDE, profile->call_overhead, bytes);
-        int next = bytes < 8 ? 8 : 1 << g_bit_storage((gulong)bytes);
-        bytes = bytes == limit ? bytes + 1 : bytes < limit && limit < next ? (int)limit : next;
-    }
+    pair->delay = measure(pair, time_exchange, 0); /* which also makes the connection */
+    link->eager_limit = find_eager_limit(pair);
+    link->pull = link->eager_limit < LARGEST / 4 && ever(is_pulled, pair, (int)MAX(4 * link->eager_limit, 1 << 18));
+    struct series sizes[CURVE_POINTS][EXPERIMENTS];
+    int count = plan_sizes(link->eager_limit, sizes);
+    /* The sizes take turns, so that a disturbance spoils one batch of many and not all batches of one. */
+    for (int batch = 0; batch < BATCHES; batch++)
+        for (int size = 0; size < count; size++)
+            for (int i = 0; i < EXPERIMENTS; i++) {
+                run_batch(pair, &sizes[size][i], batch);
+                pair->delay = 3 * sizes[size][ONE_WAY].times[batch];
+            }
+    curve_add(&link->latency, 0, result_of(pair, &sizes[0][ONE_WAY]));
+    for (int size = 0; size < count; size++)
+        solve_size(pair, link, kind == LINK_INSIDE, profile->call_overhead, sizes[size]);
 }
 
 static void measure_collectives(struct pair *pair, struct profile *profile)

@@ -71,7 +71,8 @@ CASES = {"pingpong-8B": patterns("pingpong", 8, 20000), "pingpong-4KiB": pattern
 
 
 def launch(flavour, transport, words, folder):
-    harness.run([*harness.mpiexec(2, flavour, spin=True), *words], cwd=folder, env=TRANSPORTS[transport])
+    launcher = harness.mpiexec(2, flavour, [harness.preload("close")], spin=True)
+    harness.run([*launcher, *words], cwd=folder, env=TRANSPORTS[transport], timeout=15)
 
 
 def run_time(path):
@@ -87,7 +88,7 @@ def record(flavour, folder, cases):
                 launch(flavour, transport, [harness.tool("pet"), "--measure", f"{transport}.{repeat}.ini"], folder)
             for case, command in cases.items():
                 if not (folder / f"{case}.{transport}.{repeat}.0.h5").exists():
-                    mask = f"PEAT_TRACTOR_MASK={case}.{transport}.{repeat}"
+                    mask = f"PEAT_TRACTOR_FILE={case}.{transport}.{repeat}"
                     launch(flavour, transport, ["env", mask, harness.tool("tractor"), *command(flavour, folder)], folder)
 
 

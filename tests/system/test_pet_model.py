@@ -1,0 +1,296 @@
+"""pet gives the closed form wherever there is one. Every expected time here is worked out by hand."""
+import re
+
+import synthetic as s
+from estimator_case import (EAGER, FAR_LATENCY, FAR_PER_BYTE, LATENCY, PER_BYTE, PROFILE, RECEIVE, SEND, EstimatorCase,
+                            Program, ping_pong)
+
+LARGE = 100_000
+BARE = "[inside]\nlatency = 1us\nbandwidth = 1GB/s\n[collectives]\n"  # eager, and free of overheads
+
+
+def flight(size):
+    return LATENCY + size * PER_BYTE
+
+
+def far_flight(size):
+    return FAR_LATENCY + size * FAR_PER_BYTE
+
+
+class MessageTest(EstimatorCase):
+    def test_ping_pong_whatever_its_recorded_durations(self):
+        for seed in range(2):
+            self.match(ping_pong(64, 20, seed=seed))
+            self.assertEqual(self.time(), 20 * (500 + flight(64)))
+        self.assertEqual(self.time("--add-latency=10us"), 20 * (500 + flight(64) + 10_000))
+        self.assertEqual(self.time("--target-ppn", 1), 20 * (500 + far_flight(64)))
+        self.assertEqual(self.time("--ideal", profile=None), 20 * 500)
+        self.assertEqual(self.time("--CPI-scale", "0.5"), 20 * (250 + flight(64)))
+        self.assertEqual(self.time("--target-cpu-freq=4GHz", "--source-cpu-freq=2000 MHz", "--CPI-scale=4"),
+                         20 * (1000 + flight(64)))
+        self.assertIn("--source-cpu-freq", self.refused("--target-cpu-freq=4GHz"))
+
+    def test_the_eager_limit(self):
+        self.match(ping_pong(EAGER + 1, 10))
+        self.assertEqual(self.time(), 10 * (500 + 2 * LATENCY + flight(EAGER + 1)))
+        self.assertEqual(self.time("--add-latency=1us"), 10 * (500 + 2 * LATENCY + flight(EAGER + 1) + 3000))
+        self.assertEqual(self.time("-e", EAGER + 1), 10 * (500 + flight(EAGER + 1)))
+        self.assertEqual(self.time("-e", "1k,8k", "--target-ppn=1"), 10 * (500 + far_flight(EAGER + 1)))
+
+    def test_costs_that_depend_on_size(self):
+        profile = "[inside]\nlatency = 0: 1us, 2000: 3us\nbandwidth = 1000: 1GB/s, 3000: 0.5GB/s\n"
+        for size, expected in [(500, 1500 + 500), (2000, 3000 + (1000 + 6000) // 2), (10_000, 3000 + 20_000)]:
+            self.match(ping_pong(size, 2, gap=0))
+            self.assertEqual(self.time(profile=profile), 2 * expected)
+
+    def test_a_token_around_a_ring(self):
+        program = Program(6, per_node=3)
+        for hop in range(18):
+            program.send(hop % 6, (hop + 1) % 6, 100, gap=300)
+            program.recv((hop + 1) % 6, hop % 6, 100)
+        self.match(program)
+        self.assertEqual(self.time(), 18 * 300 + 12 * flight(100) + 6 * far_flight(100))
+        self.assertEqual(self.time("--target-ppn=2"), 18 * 300 + 9 * flight(100) + 9 * far_flight(100))
+
+    def test_a_late_receiver(self):
+        late = 1_000_000
+        for size, flags, expected in [(8, 0, [SEND, late + RECEIVE]), (8, s.SYNCHRONOUS, [late + LATENCY + SEND, late + LATENCY + flight(8)]),
+                                      (LARGE, s.BUFFERED, [SEND, late + RECEIVE]),
+                                      (LARGE, 0, [late + LATENCY + LARGE, late + LATENCY + flight(LARGE)])]:
+            program = Program(2)
+            with program.together():
+                program.send(0, 1, size, flags=flags)
+                program.recv(1, 0, size, gap=late)
+            self.match(program)
+            self.assertEqual(self.walls(), expected)
+
+    def overlapped(self, size, sender_works, receiver_works):
+        program = Program(2)
+        receive, send = program.irecv(1, 0, size), program.isend(0, 1, size)
+        program.wait(0, send, gap=sender_works)
+        program.wait(1, receive, gap=receiver_works)
+        self.match(program)
+
+    def test_overlap_and_progress(self):
+        work, push = 500_000, PROFILE.replace("pull", "push")
+        self.overlapped(1000, work, work)
+        self.assertEqual(self.walls(), [SEND + work, work + RECEIVE])
+        self.overlapped(LARGE, 0, work)
+        self.assertEqual(self.walls()[1], work + LATENCY + flight(LARGE))
+        self.assertEqual(self.walls("--parallel-progress"), [2 * LATENCY + LARGE, work + RECEIVE])
+        self.overlapped(LARGE, work, 0)
+        self.assertEqual(self.walls()[1], 2 * LATENCY + flight(LARGE))
+        self.assertEqual(self.walls(profile=push)[1], SEND + work + flight(LARGE))
+        self.assertEqual(self.walls("--parallel-progress", profile=push)[1], 2 * LATENCY + flight(LARGE))
+
+    def test_receives_are_served_as_they_arrive(self):
+        for size, late in [(5, 0), (5, 50_000), (41, 0), (41, 50_000)]:
+            program = Program(size)
+            receives = [program.irecv(0, rank, 8) for rank in range(1, size)]
+            for rank in range(1, size):
+                program.send(rank, 0, 8, gap=late * (rank == 1))
+            program.wait(0, *receives)
+            self.match(program)
+            self.assertEqual(self.walls()[0], late + flight(8) if late else flight(8) + (size - 2) * RECEIVE)
+
+    def test_a_spin_lasts_as_long_as_the_model_says(self):
+        program = Program(2)
+        receive = program.irecv(1, 0, 8)
+        program.call(1, "Test", polls=(1000, 40_000)).end += 90_000
+        program.call(1, "Test", gap=3000, polls=(1000, 40_000)).end += 90_000
+        program.send(0, 1, 8, gap=200_000)
+        program.wait(1, receive, name="Test")
+        self.match(program)
+        self.assertEqual(self.walls()[1], 200_000 + flight(8))
+        self.assertEqual(self.walls("--CPI-scale=0.1")[1], 20_000 + flight(8))
+
+    def test_polls_between_pieces_of_work_keep_the_work(self):
+        program = Program(1)
+        run = program.call(0, "Iprobe", polls=(100, 4000))
+        run.end = run.start + 50_000
+        self.match(program)
+        self.assertEqual(self.time(profile="call-overhead = 7ns\n" + BARE), 46_000 + 700)
+
+    def test_local_calls_are_computation_and_files_are_kept(self):
+        program = Program(1)
+        for name in ("Pack", "File_write"):
+            call = program.call(0, name)
+            call.end = call.start + 10_000
+        program.call(0, "Send")  # to MPI_PROC_NULL
+        self.match(program)
+        self.assertEqual(self.time("--CPI-scale=0.5"), 15_000)
+
+    def test_one_sided(self):
+        program = Program(2)
+        for _ in range(3):
+            program.call(0, "Put", blocks=[s.Operation(s.ONE_SIDED, program.world, 1, 0, 1000)])
+        program.call(0, "Win_flush")
+        self.match(program)
+        self.assertEqual(self.walls()[0], 3 * 1000 + 2 * LATENCY)
+
+    def test_an_unmatched_end_never_waits(self):
+        program = Program(2)
+        program.send(0, 1, LARGE, gap=700)
+        self.match(program)
+        tables = self.estimate()
+        self.assertEqual(tables["ranks"]["wall_time"].tolist(), [700 + SEND, 0])
+        self.assertEqual((tables["unmatched"]["reason"].tolist(), tables["statistics"]["bytes"].sum()), (["lost"], LARGE))
+
+    def test_a_listening_thread_does_not_cancel_computation(self):
+        run = s.Run(2)
+        run.call(0, "MPI_Recv", 2000, 900_000, thread=1, blocks=[s.receive(run.world, 1)])
+        run.call(0, "MPI_Send", 801_000, 802_000, blocks=[s.send(run.world, 1)])
+        run.call(1, "MPI_Recv", 1000, 850_000, blocks=[s.receive(run.world, 0)])
+        run.call(1, "MPI_Send", 850_000, 851_000, blocks=[s.send(run.world, 0)])
+        run.finalize(gap=0)
+        self.write(run)
+        self.tool("mat", "-m")
+        self.assertEqual(self.walls()[1], 800_000 + flight(8) + SEND)
+
+    def test_a_deadlock_is_reported_and_leaves_the_last_estimate(self):
+        program = Program(2)
+        for rank in range(2):
+            program.send(rank, 1 - rank, 1000)
+        for rank in range(2):
+            program.recv(rank, 1 - rank, 1000)
+        self.match(program)
+        self.assertEqual(self.time(), flight(1000))
+        before = (self.folder / "estimate/tractor_t.trace.h5").read_bytes()
+        self.assertRegex(self.refused("-e", 999), "would deadlock.* rank 0 .*MPI_Send.*-e")
+        self.assertEqual((self.folder / "estimate/tractor_t.trace.h5").read_bytes(), before)
+
+
+class InjectionTest(EstimatorCase):
+    def streams(self, size, count, offset=0):
+        """Ranks 0 to 3 each send to their own partner on another node."""
+        program = Program(8, per_node=4)
+        for i in range(count):
+            for rank in range(4):
+                with program.together():
+                    program.send(rank, rank + 4, size, gap=offset * rank * (i == 0))
+                    program.recv(rank + 4, rank, size)
+        self.match(program)
+
+    def test_a_ranks_messages_leave_one_after_another(self):
+        self.streams(1000, 10)
+        self.assertEqual(self.time("--target-ppn=1"), FAR_LATENCY + 10 * 1000 * FAR_PER_BYTE)
+
+    def test_the_ranks_of_a_node_share_it(self):
+        self.streams(1000, 10)
+        self.assertEqual(self.time(), FAR_LATENCY + 4 * 10 * 1000 * FAR_PER_BYTE)
+        self.assertEqual(self.time("--target-ppn=2"), FAR_LATENCY + 2 * 10 * 1000 * FAR_PER_BYTE)
+        self.assertEqual(self.time(profile=PROFILE + "injection-bandwidth = 8Gb/s\n"), FAR_LATENCY + 2 * 10 * 1000 * FAR_PER_BYTE)
+        self.streams(LARGE, 5)
+        self.assertEqual(self.time(), 5 * (2 * FAR_LATENCY + 4 * LARGE * FAR_PER_BYTE) + FAR_LATENCY)
+
+    def test_ranks_that_take_turns_do_not(self):
+        self.streams(LARGE, 1, offset=1_000_000)
+        self.assertEqual(self.time(), 3_000_000 + 2 * FAR_LATENCY + far_flight(LARGE))
+
+
+class CollectiveTest(EstimatorCase):
+    def one(self, name, kind, size, volumes, per_node=None, **options):
+        program = Program(size, per_node=per_node)
+        program.collective(name, kind, volumes, **options)
+        self.match(program)
+
+    def by(self, setting, *arguments):
+        return self.time(*arguments, profile=BARE + setting)
+
+    def test_a_broadcast_tree(self):
+        self.one("Bcast", s.FROM_ROOT, 8, lambda rank: (800, 0) if rank == 3 else (0, 800), root=3)
+        hops = [0, 1, 1, 2, 1, 2, 2, 3]
+        self.assertEqual(self.walls(profile=BARE), [hops[(rank - 3) % 8] * flight(800) for rank in range(8)])
+        self.assertEqual(self.by("bcast = pairwise"), flight(800))
+        self.assertEqual(self.by("bcast = ring"), flight(400) + flight(200) + flight(100) + 7 * flight(100))
+        self.assertEqual(self.walls(profile=PROFILE + "[collectives]\nbcast = pairwise")[2], 6 * SEND + flight(800))
+        self.assertEqual(self.by("", "-e", 0), 3 * (2 * LATENCY + flight(800)))
+
+    def test_a_late_member_delays_only_its_subtree(self):
+        self.one("Bcast", s.FROM_ROOT, 4, lambda rank: (0, 8) if rank else (8, 0), root=0, gaps={2: 50_000})
+        self.assertEqual(self.walls(profile=BARE), [0, flight(8), 50_000, 50_000 + flight(8)])
+
+    def test_the_other_rooted_ones(self):
+        self.one("Reduce", s.TO_ROOT, 8, lambda rank: (800, 800 * (rank == 0)), root=0)
+        self.assertEqual(self.by("reduction-bandwidth = 2GB/s"), 3 * (flight(800) + 400))
+        self.one("Gather", s.TO_ROOT, 8, lambda rank: (100, 800 * (rank == 0)), root=0)
+        self.assertEqual(self.by(""), flight(100) + flight(200) + flight(400))
+        self.assertEqual(self.by("gather = pairwise"), flight(100))
+        self.one("Scatter", s.FROM_ROOT, 6, lambda rank: (600 * (rank == 0), 100), root=0)
+        self.assertEqual(self.by(""), flight(200) + flight(100))
+
+    def test_allreduce(self):
+        for size, rounds in [(4, 2), (6, 3), (16, 4)]:
+            self.one("Allreduce", s.ALL_TO_ALL, size, lambda rank: (4800, 4800))
+            self.assertEqual(self.by("overhead = 50ns"), 50 + rounds * flight(4800))
+            self.assertEqual(self.by("allreduce = 0: tree, 1k: ring"), 2 * (size - 1) * flight(4800 // size))
+        self.assertEqual(self.by("allreduce = 0: tree, 8k: ring"), 2 * 4 * flight(4800))
+        self.assertEqual(self.by("", "--add-latency=3us"), 4 * (flight(4800) + 3000))
+
+    def test_those_of_blocks(self):
+        for size in (4, 16):
+            self.one("Alltoall", s.ALL_TO_ALL, size, lambda rank: (300 * size, 300 * size))
+            self.assertEqual(self.by(""), (size - 1) * flight(300))
+        self.assertEqual(self.by("alltoall = recursive-doubling"), 4 * flight(8 * 300))
+        self.one("Allgather", s.ALL_TO_ALL, 8, lambda rank: (100, 800))
+        self.assertEqual(self.by(""), flight(100) + flight(200) + flight(400))
+        self.assertEqual(self.by("allgather = ring"), 7 * flight(100))
+        self.one("Reduce_scatter_block", s.ALL_TO_ALL, 8, lambda rank: (800, 100))
+        self.assertEqual(self.by(""), flight(100) + flight(200) + flight(400))
+
+    def test_a_barrier_waits_for_all_and_a_scan_for_the_lower_ranks(self):
+        self.one("Barrier", s.BARRIER, 4, lambda rank: (0, 0), gaps={2: 50_000})
+        self.assertEqual(self.walls(profile=BARE), [51_000, 52_000, 50_000, 51_000])
+        self.one("Scan", s.SCAN, 4, lambda rank: (8, 8), gaps={2: 50_000})
+        self.assertEqual(self.walls(profile=BARE), [0, flight(8), 50_000, 50_000 + flight(8)])
+
+    def test_rounds_between_nodes_share_the_port(self):
+        self.one("Allreduce", s.ALL_TO_ALL, 8, lambda rank: (1000, 1000), per_node=4)
+        self.assertEqual(self.time(), 2 * flight(1000) + FAR_LATENCY + 4 * 1000 * FAR_PER_BYTE)
+
+    def test_a_nonblocking_one_overlaps_only_with_progress(self):
+        program = Program(8)
+        parts = program.collective("Iallreduce", s.ALL_TO_ALL, lambda rank: (800, 800), blocking=False)
+        for rank, part in parts.items():
+            program.wait(rank, part, gap=2000)
+        self.match(program)
+        self.assertEqual(self.by(""), 2000 + 3 * flight(800))
+        self.assertEqual(self.by("", "--parallel-progress"), 3 * flight(800))
+        self.assertEqual(self.by("", "--parallel-progress", "--CPI-scale=10"), 20_000)
+
+    def test_neighbours(self):
+        program = Program(4)
+        line = program.run.comm([0, 1, 2, 3], sources={0: [1], 1: [0, 2], 2: [1, 3], 3: [2]})
+        program.collective("Neighbor_alltoall", s.NEIGHBOURS, lambda rank: [100 * len(line.sources[rank])] * 2,
+                           gaps={0: 50_000}, comm=line)
+        self.match(program)
+        self.assertEqual(self.walls(profile=BARE), [50_000, 50_000 + flight(100), flight(100), flight(100)])
+
+
+class SweepTest(EstimatorCase):
+    def sweep(self, *arguments):
+        printed = self.pet(*arguments).stdout
+        self.assertFalse((self.folder / "estimate").exists())
+        times = {name: round(float(time) * 1e9) for name, time in re.findall(r"^ *(.+?) +([\d.]+) +[-+]", printed, re.M)}
+        return times, re.findall(r"costs (?:1|5|10)%: (.*)", printed)
+
+    def test_ping_pong(self):
+        self.match(ping_pong(1000, 10, gap=98_000))
+        times, tolerances = self.sweep("--sweep")
+        self.assertEqual((times["0"], times["10.0 us"]), (1_000_000, 1_100_000))
+        self.assertEqual(tolerances, ["1.00 us", "5.00 us", "10.0 us"])
+        times, tolerances = self.sweep("--sweep=bandwidth")
+        self.assertEqual((times["1/4 x"], times["2 x"], tolerances[1]), (1_030_000, 995_000, "5.00 us"))
+
+    def test_overlap_hides_latency_up_to_a_point(self):
+        program = Program(2)
+        program.send(0, 1, 800)
+        program.recv(1, 0, 800, gap=299_800)
+        self.match(program)
+        self.assertEqual(self.sweep("--sweep")[1], ["301 us", "313 us", "328 us"])
+
+    def test_without_messages(self):
+        program = Program(2)
+        program.call(0, "Comm_rank", gap=1000)
+        self.match(program)
+        self.assertEqual([text[:4] for text in self.sweep("--sweep")[1]], ["none"] * 3)
