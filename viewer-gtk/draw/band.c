@@ -175,7 +175,7 @@ static void open_lanes(const struct scene *scene, struct band *band, const struc
 static void close_lane(const struct scene *scene, struct scene_lane *lane)
 {
     if (lane->crowded && lane->fold.used)
-        lane->folded = fold_finish(&lane->fold, palette_theme(scene->view.dark), lane->area);
+        lane->folded = fold_finish(&lane->fold, palette_theme(scene->view.dark), (int)lane->area.height);
     else
         g_array_append_vals(lane->boxes, lane->slivers->data, lane->slivers->len);
     fold_clear(&lane->fold);
@@ -276,5 +276,5 @@ cairo_surface_t *band_overview_strip(const struct scene *scene)
         filler.bin_pixels = FOLD_PIXELS;
         walker_walk(&walker, &filler.visitor);
     }
-    return fold_finish(&fold, palette_theme(scene->view.dark), area);
+    return fold_finish(&fold, palette_theme(scene->view.dark), (int)area.height);
 }

@@ -1,6 +1,6 @@
 #include "viewer-gtk/draw/fold.h"
 
-#include <string.h>
+#include <math.h>
 
 #define LEAST_STACK 2 /* pixels, so that nothing recorded is invisible */
 
@@ -27,17 +27,14 @@ void fold_clear(struct fold *fold)
     fold->used = false;
 }
 
-struct layer {
-    const float *shares;
-    colour colours[2]; /* between the stripes, and on them */
-};
-
 struct canvas {
     uint32_t *pixels;
     size_t stride;
-    int height, phase;
-    struct layer layers[2 * PAINT_COUNT];
-    int layer_count;
+    int height, layer_count;
+    struct {
+        const float *shares;
+        colour fill;
+    } layers[2 * PAINT_COUNT];
 };
 
 static void stack_column(const struct canvas *canvas, int x)
@@ -50,36 +47,28 @@ static void stack_column(const struct canvas *canvas, int x)
     float scale =
         CLAMP(total * (float)canvas->height, MIN(LEAST_STACK, canvas->height), canvas->height) / total;
     for (int i = 0, y = canvas->height; i < canvas->layer_count; i++) {
-        const struct layer *layer = &canvas->layers[i];
-        below += layer->shares[x];
-        for (int top = MAX(canvas->height - (int)(below * scale + 0.5F), 0); y > top;) {
-            y--;
-            canvas->pixels[y * canvas->stride + x] =
-                0xff000000 | layer->colours[palette_is_stripe(x + canvas->phase, y)];
-        }
+        below += canvas->layers[i].shares[x];
+        for (int top = MAX(canvas->height - (int)lrintf(below * scale), 0); y > top; y--)
+            canvas->pixels[(y - 1) * canvas->stride + x] = 0xff000000 | canvas->layers[i].fill;
     }
 }
 
-cairo_surface_t *fold_finish(struct fold *fold, const struct theme *theme, struct area area)
+cairo_surface_t *fold_finish(struct fold *fold, const struct theme *theme, int height)
 {
-    cairo_surface_t *image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, fold->width, (int)area.height);
+    cairo_surface_t *image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, fold->width, height);
     struct canvas canvas = {.pixels = (uint32_t *)cairo_image_surface_get_data(image),
                             .stride = cairo_image_surface_get_stride(image) / 4,
-                            .height = (int)area.height,
-                            .phase = (int)(area.x + area.y) % HATCH_PERIOD + HATCH_PERIOD};
+                            .height = height};
     for (int waiting = 0; waiting < 2; waiting++)
         for (int paint = 0; paint < PAINT_COUNT; paint++) {
-            colour solid = palette_colour(theme, paint);
-            if (fold->shares[paint][waiting])
-                canvas.layers[canvas.layer_count++] =
-                    (struct layer){fold->shares[paint][waiting],
-                                   {waiting ? palette_hatch(theme, paint, false) : solid,
-                                    waiting ? palette_hatch(theme, paint, true) : solid}};
+            if (!fold->shares[paint][waiting])
+                continue;
+            canvas.layers[canvas.layer_count].shares = fold->shares[paint][waiting];
+            canvas.layers[canvas.layer_count++].fill =
+                waiting ? palette_waiting(theme, paint) : palette_colour(theme, paint);
         }
-    for (int x = 0; canvas.pixels && x < fold->width; x++)
-        canvas.pixels[x] = 0xff000000 | theme->lane;
-    for (int y = 1; canvas.pixels && y < canvas.height; y++)
-        memcpy(canvas.pixels + y * canvas.stride, canvas.pixels, canvas.stride * 4);
+    for (size_t i = 0; canvas.pixels && i < height * canvas.stride; i++)
+        canvas.pixels[i] = 0xff000000 | theme->lane;
     for (int x = 0; canvas.pixels && x < fold->width; x++)
         stack_column(&canvas, x);
     cairo_surface_mark_dirty(image);

@@ -13,6 +13,6 @@ struct fold {
 /* Columns from `left` to `right`, which need not be whole or within the width, are `density` full. */
 void fold_add(struct fold *fold, int paint, bool waiting, double left, double right, double density);
 
-/* Frees the shares. The image is made for `area`, so that its hatching lines up with pen_hatch. */
-cairo_surface_t *fold_finish(struct fold *fold, const struct theme *theme, struct area area);
+/* Frees the shares. */
+cairo_surface_t *fold_finish(struct fold *fold, const struct theme *theme, int height);
 void fold_clear(struct fold *fold);

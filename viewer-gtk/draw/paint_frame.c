@@ -17,7 +17,7 @@ int64_t paint_tick_step(const struct scene *scene)
 
 static struct text tick_text(const char *sign, int64_t time, int64_t step, int64_t largest)
 {
-    static const char *const units[] = {"ns", "\u00b5s", "ms", "s"};
+    static const char *const units[] = {"ns", "us", "ms", "s"};
     int64_t unit = 1;
     int power = 0, decimals = 0;
     for (; power < 3 && largest >= unit * 1000; power++)
@@ -177,8 +177,8 @@ static void paint_legend(struct scene *scene, struct pen *pen)
             pen_fill(pen, scene->legend_items[toggle], theme->panel, 0.65);
         x += width + 15;
     }
-    const char *note = "arrows are a sample";
-    if (scene->thinned && x + pen_measure(pen, note, 0) < legend.width - INDENT)
+    const char *note = "arrows are thinned";
+    if ((scene->thinned || scene->dense) && x + pen_measure(pen, note, 0) < legend.width - INDENT)
         pen_write(pen, legend.width - INDENT, y + middle, note, TEXT_RIGHT, theme->faint_text);
 }
 

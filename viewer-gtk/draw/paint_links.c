@@ -3,6 +3,7 @@
 #include "viewer-gtk/draw/paint.h"
 
 #define MOST_NAMED_ARROWS 80
+#define COLLECTIVE_SPACING 12
 
 /* Cuts a line off just outside the picture, since cairo's coordinates have 24 bits. False if none is left. */
 static bool add_line(cairo_t *cairo, double width, double x0, double y0, double x1, double y1)
@@ -34,8 +35,7 @@ static void paint_far_end(const struct scene *scene, struct pen *pen, const stru
         return;
     cairo_arc(pen->cairo, x, y, 2.5, 0, 2 * G_PI);
     cairo_stroke(pen->cairo);
-    if (scene->layout.gap < 14 ||
-        (!arrow->highlighted && (scene->thinned || names->len >= MOST_NAMED_ARROWS)))
+    if (scene->layout.gap < 14 || (!arrow->highlighted && (scene->dense || names->len >= MOST_NAMED_ARROWS)))
         return;
     struct text name = text_format("%d", arrow->far_rank);
     double width = pen_measure(pen, name.text, 0);
@@ -52,7 +52,7 @@ static void paint_far_end(const struct scene *scene, struct pen *pen, const stru
 static void paint_arrow(const struct scene *scene, struct pen *pen, const struct arrow *arrow, GArray *names)
 {
     cairo_t *cairo = pen->cairo;
-    double alpha = arrow->highlighted ? 1 : scene->thinned ? 0.3 : arrow->far_rank >= 0 ? 0.5 : 0.7;
+    double alpha = arrow->highlighted ? 1 : scene->dense ? 0.3 : arrow->far_rank >= 0 ? 0.5 : 0.7;
     colour_set(cairo, arrow->highlighted ? pen->theme->accent : pen->theme->arrow, alpha);
     cairo_set_line_width(cairo, arrow->highlighted ? 2.5 : 1);
     cairo_set_dash(cairo, (double[]){4, 2}, arrow->message < 0 ? 2 : 0, 0);
@@ -61,7 +61,7 @@ static void paint_arrow(const struct scene *scene, struct pen *pen, const struct
     cairo_stroke(cairo);
     cairo_set_dash(cairo, NULL, 0, 0);
     if (arrow->x1 < scene->view.width && (arrow->far_rank < 0 || arrow->from_far)) {
-        add_head(cairo, arrow, arrow->highlighted ? 11 : scene->thinned ? 5 : 7);
+        add_head(cairo, arrow, arrow->highlighted ? 11 : scene->dense ? 5 : 7);
         cairo_fill(cairo);
     }
     if (arrow->far_rank >= 0)
@@ -77,6 +77,19 @@ static void add_diamond(cairo_t *cairo, double x, double y, double size)
     cairo_close_path(cairo);
 }
 
+/* False if a collective has been drawn too near. */
+static bool claim_column(bool *taken, double x, int width)
+{
+    if (x < 0 || x >= width)
+        return true;
+    if (taken[(int)x])
+        return false;
+    for (int column = MAX((int)x - COLLECTIVE_SPACING, 0); column < MIN((int)x + COLLECTIVE_SPACING, width);
+         column++)
+        taken[column] = true;
+    return true;
+}
+
 /* The line joins the members' entries, so its slant shows who came late. */
 static void paint_members(const struct scene *scene, struct pen *pen)
 {
@@ -85,9 +98,13 @@ static void paint_members(const struct scene *scene, struct pen *pen)
     colour_set(cairo, colour_mix(palette_colour(pen->theme, CATEGORY_COLLECTIVE), pen->theme->text, 0.35),
                0.9);
     cairo_set_line_width(cairo, 1.2);
+    g_autofree bool *taken = g_new0(bool, scene->view.width);
+    bool crowded = false;
     for (guint i = 1; i < scene->members->len; i++) {
         const struct member *above = &members[i - 1], *below = &members[i];
-        if (above->instance != below->instance ||
+        if (i == 1 || members[i - 2].instance != above->instance)
+            crowded = above->instance == below->instance && !claim_column(taken, above->x, scene->view.width);
+        if (above->instance != below->instance || crowded ||
             !add_line(cairo, scene->view.width, above->x, above->y, below->x, below->y))
             continue;
         cairo_stroke(cairo);

@@ -29,11 +29,13 @@ colour palette_colour(const struct theme *theme, int paint)
     /* After those of MPI and the tracer: OpenMP, GPU, transport and regions, around Paul Tol's muted and
      * light sets. */
     static const colour colours[PAINT_COUNT] = {0x0072b2, 0x009e73, 0xe69f00, 0xcc79a7, 0x56b4e9, 0xf0e442,
-                                                0x8d939e, 0x000000, 0x44aa99, 0x8fd3c7, 0x2b7a6d, 0x7b68c8,
+                                                0xa3a9b4, 0x000000, 0x44aa99, 0x8fd3c7, 0x2b7a6d, 0x7b68c8,
                                                 0xa99be0, 0x4f3fa0, 0x999933, 0xc2c26b, 0x6e6e22, 0xa9c7e8,
                                                 0xf2b8a0, 0xeedd88, 0xffc4d0, 0xa5dcc8, 0xcfdb7f, 0xcbbfe6};
     if (theme->dark && paint == CATEGORY_TRACER)
         return 0xffffff;
+    if (theme->dark && paint == CATEGORY_OTHER_MPI)
+        return 0x757c89;
     if (theme->dark && paint == CATEGORY_SEND)
         return 0x2a86d1;
     return theme->dark && paint >= palette_first_paint(CATEGORY_REGION)
@@ -41,9 +43,9 @@ colour palette_colour(const struct theme *theme, int paint)
                : colours[paint];
 }
 
-colour palette_hatch(const struct theme *theme, int paint, bool stripe)
+colour palette_waiting(const struct theme *theme, int paint)
 {
-    return colour_mix(palette_colour(theme, paint), theme->page, stripe ? 0.32 : 0.62);
+    return colour_mix(palette_colour(theme, paint), theme->page, theme->dark ? 0.45 : 0.52);
 }
 
 colour palette_ink(colour background)

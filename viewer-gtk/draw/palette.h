@@ -1,5 +1,5 @@
 /* The colours. Those of MPI calls are Okabe and Ito's, which stay apart under each common colour blindness,
- * and waiting is told by hatching, not by hue. */
+ * and waiting is told by lightness and hatching, not by hue. */
 #pragma once
 
 #include <cairo.h>
@@ -21,14 +21,8 @@ int palette_paint_of(const struct function *function);
 int palette_first_paint(enum category category);
 colour palette_colour(const struct theme *theme, int paint);
 
-/* Waiting is stripes of these two. */
-#define HATCH_PERIOD 6
-colour palette_hatch(const struct theme *theme, int paint, bool stripe);
-
-static inline bool palette_is_stripe(int x, int y)
-{
-    return (x + y) % HATCH_PERIOD < 2;
-}
+/* A paler shade, which is hatched where there is room. */
+colour palette_waiting(const struct theme *theme, int paint);
 
 /* Black or white, whichever reads better on it. */
 colour palette_ink(colour background);

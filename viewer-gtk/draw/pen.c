@@ -4,6 +4,7 @@
 
 #define FONT "Cantarell, Noto Sans, Segoe UI, Sans"
 #define FONT_PIXELS 12
+#define HATCH_PERIOD 8
 
 struct pen pen_new(cairo_t *cairo, bool dark)
 {
@@ -98,13 +99,14 @@ static cairo_pattern_t *new_hatch(const struct theme *theme, int paint)
 {
     /* Many periods wide, since cairo repeats a narrow image slowly. */
     const int width = 16 * HATCH_PERIOD;
-    const colour colours[] = {palette_hatch(theme, paint, false), palette_hatch(theme, paint, true)};
+    const colour colours[] = {palette_waiting(theme, paint),
+                              colour_mix(palette_waiting(theme, paint), theme->page, 0.42)};
     cairo_surface_t *tile = cairo_image_surface_create(CAIRO_FORMAT_RGB24, width, HATCH_PERIOD);
     for (int y = 0; y < HATCH_PERIOD; y++) {
         uint32_t *pixels = (uint32_t *)(cairo_image_surface_get_data(tile) +
                                         (size_t)y * cairo_image_surface_get_stride(tile));
         for (int x = 0; x < width; x++)
-            pixels[x] = 0xff000000 | colours[palette_is_stripe(x, y)];
+            pixels[x] = 0xff000000 | colours[(x + y) % HATCH_PERIOD < 3];
     }
     cairo_surface_mark_dirty(tile);
     cairo_pattern_t *pattern = cairo_pattern_create_for_surface(tile);
@@ -116,6 +118,10 @@ static cairo_pattern_t *new_hatch(const struct theme *theme, int paint)
 
 void pen_hatch(struct pen *pen, struct area area, int paint)
 {
+    if (area.width <= HATCH_PERIOD) {
+        pen_fill(pen, area, palette_waiting(pen->theme, paint), 1);
+        return;
+    }
     if (!pen->hatches[paint])
         pen->hatches[paint] = new_hatch(pen->theme, paint);
     cairo_set_source(pen->cairo, pen->hatches[paint]);

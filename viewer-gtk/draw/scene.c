@@ -7,6 +7,7 @@
 
 #define QUICK_EVENTS 160000 /* for all the ranks in sight */
 #define PICK_PIXELS 3
+#define ARROW_SPACING 7
 
 struct crew {
     struct scene *scene;
@@ -45,8 +46,20 @@ static struct area mpi_lane(const struct scene *scene, const struct band *band, 
     return band->lanes[track_mpi_lane(&scene->view.loaded->tracks[band->track], thread)].area;
 }
 
+/* Whether it runs close beside an arrow from `first` on. */
+static bool is_crowding(const struct scene *scene, guint first, const struct arrow *arrow)
+{
+    for (guint i = first; i < scene->arrows->len; i++) {
+        const struct arrow *other = &g_array_index(scene->arrows, struct arrow, i);
+        if (other->y0 == arrow->y0 && other->y1 == arrow->y1 &&
+            fabs(other->x0 - arrow->x0) + fabs(other->x1 - arrow->x1) < 2 * ARROW_SPACING)
+            return true;
+    }
+    return false;
+}
+
 /* An end that is out of sight lies in the gap beside the other, on the side where its rank would be. */
-static void add_arrow(struct scene *scene, const struct link *link)
+static void add_arrow(struct scene *scene, const struct link *link, guint first_neighbour)
 {
     const struct layout *layout = &scene->layout;
     const struct band *sender = band_of(scene, link->sender), *receiver = band_of(scene, link->receiver);
@@ -71,7 +84,10 @@ static void add_arrow(struct scene *scene, const struct link *link)
         arrow.far_rank = sender ? link->receiver : link->sender;
     arrow.y0 += sender ? down * from.height * 0.3 : -down * reach;
     arrow.y1 += receiver ? -down * to.height * 0.3 : down * reach;
-    g_array_append_val(scene->arrows, arrow);
+    if (is_crowding(scene, first_neighbour, &arrow))
+        scene->thinned = true;
+    else
+        g_array_append_val(scene->arrows, arrow);
 }
 
 static void mark_interval(struct scene *scene, struct area lane, int64_t start, int64_t end)
@@ -114,7 +130,8 @@ static void add_highlight(struct scene *scene)
     bool sends = message.sender == target->rank;
     add_arrow(scene,
               &(struct link){target->message, message.start, message.end, message.sender, message.receiver,
-                             sends ? thread : other_thread, sends ? other_thread : thread});
+                             sends ? thread : other_thread, sends ? other_thread : thread},
+              G_MAXUINT);
 }
 
 static int compare_members(gconstpointer first, gconstpointer second)
@@ -129,10 +146,10 @@ static void join_bands(struct scene *scene)
     scene->members = g_array_new(false, false, sizeof(struct member));
     scene->marks = g_array_new(false, false, sizeof(struct area));
     for (const struct band *band = scene->bands; band < scene->bands + scene->band_count; band++) {
-        for (guint i = 0; i < band->links->len; i++)
-            add_arrow(scene, &g_array_index(band->links, struct link, i));
+        for (guint i = 0, first = scene->arrows->len; i < band->links->len; i++)
+            add_arrow(scene, &g_array_index(band->links, struct link, i), first);
         g_array_append_vals(scene->members, band->members->data, band->members->len);
-        scene->thinned = scene->thinned || band->thinned;
+        scene->dense = scene->dense || band->thinned;
         scene->coarse = scene->coarse || band->coarse;
     }
     g_array_sort(scene->members, compare_members);

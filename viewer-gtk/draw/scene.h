@@ -53,7 +53,7 @@ struct scene {
     int band_count;
     GArray *arrows, *members, *marks; /* the last are the areas of what is highlighted */
     cairo_surface_t *strip;
-    bool thinned;
+    bool thinned, dense;                    /* some arrows are left out; most are */
     bool coarse;                            /* a thorough scene would show more detail */
     struct area legend_items[TOGGLE_COUNT]; /* set by painting */
 };

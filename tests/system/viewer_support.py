@@ -1,0 +1,129 @@
+"""Drives the real gtv on a private Xvfb display, with xdotool's clicks and keys. What the window shows is known
+from its debug log and from screenshots."""
+import contextlib
+import os
+import queue
+import re
+import shutil
+import struct
+import subprocess
+import threading
+import time
+import unittest
+
+import numpy
+
+import harness
+
+PATIENCE = 40
+needs_gtv = unittest.skipUnless(harness.tool("gtv").exists(), "gtv was not built")
+needs_display = unittest.skipUnless(all(map(shutil.which, ["Xvfb", "xdotool", "xwd"])), "needs Xvfb, xdotool and xwd")
+# Fontconfig keeps its tables until the end, through pointers that the leak check cannot follow.
+HEADLESS = {"DISPLAY": None, "WAYLAND_DISPLAY": None, "G_DEBUG": "fatal-criticals",
+            "LSAN_OPTIONS": f"print_suppressions=0:suppressions={harness.SOURCE}/tests/system/viewer_leaks.txt"}
+
+
+@contextlib.contextmanager
+def display(width=1400, height=860):
+    """Yields the variables that lead a program to a new display, and keep it from the user's desktop."""
+    reader, writer = os.pipe()
+    server = subprocess.Popen(["Xvfb", "-displayfd", str(writer), "-screen", "0", f"{width}x{height}x24", "-nolisten",
+                               "tcp", "-noreset"], pass_fds=[writer], stderr=subprocess.DEVNULL)
+    os.close(writer)
+    try:
+        with open(reader) as pipe, harness.temporary_folder() as home:
+            yield harness.environment({
+                "DISPLAY": f":{int(pipe.readline())}", "WAYLAND_DISPLAY": None, "GDK_BACKEND": "x11", "GTK_THEME": None,
+                "GTK_A11Y": "none", "GSETTINGS_BACKEND": "memory", "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+                "GIO_USE_VFS": "local", "XDG_CONFIG_HOME": home, "XDG_DATA_HOME": home, "XDG_RUNTIME_DIR": home,
+                "G_MESSAGES_DEBUG": "gtv", "G_DEBUG": "fatal-criticals", "LSAN_OPTIONS": "detect_leaks=0"})
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def screenshot(env):
+    """The screen as rows of RGB."""
+    dump = subprocess.run(["xwd", "-root", "-silent"], env=env, capture_output=True, check=True).stdout
+    header = struct.unpack(">25I", dump[:100])
+    width, height, stride = header[4], header[5], header[12]
+    return numpy.frombuffer(dump[-height * stride:], "u1").reshape(height, stride // 4, 4)[:, :width, 2::-1]
+
+
+class Line(dict):
+    """A line of the log: its numbers by name, and its `text`."""
+
+    def __init__(self, text):
+        super().__init__((name, int(value)) for name, value in re.findall(r"(\w+)=(-?\d+)", text))
+        self.text, self.time = text, time.perf_counter()
+
+
+class Window:
+    def __init__(self, env, *arguments, cwd=None):
+        self.env, self.lines, self.log = env, queue.Queue(), []
+        self.started = time.perf_counter()
+        self.process = subprocess.Popen([harness.tool("gtv"), *map(str, arguments)], env=env, cwd=cwd, text=True,
+                                        errors="replace", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        self.reader = threading.Thread(target=self.read_log)
+        self.reader.start()
+
+    def read_log(self):
+        for text in self.process.stdout:
+            self.log.append(text)
+            self.lines.put(Line(re.sub(r"^.*gtv-DEBUG: [\d:.]+: ", "", text.rstrip())))
+        self.lines.put(None)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.wait()
+        self.reader.join()
+        self.process.stdout.close()
+
+    def wait(self, start, condition=lambda line: True, **numbers):
+        """The next line of the log that starts so, and has those numbers."""
+        deadline = time.monotonic() + PATIENCE
+        with contextlib.suppress(queue.Empty):
+            while (line := self.lines.get(timeout=max(deadline - time.monotonic(), 0))) is not None:
+                if line.text.startswith(start) and numbers.items() <= line.items() and condition(line):
+                    return line
+        raise AssertionError(f"gtv never logged {start} {numbers}:\n" + "".join(self.log[-30:]))
+
+    def send(self, *words):
+        return subprocess.run(["timeout", str(PATIENCE), "xdotool", *map(str, words)], env=self.env, check=True,
+                              capture_output=True, text=True).stdout
+
+    def focus(self, title="gtv$"):
+        """There is no window manager to do it."""
+        self.send("search", "--sync", "--onlyvisible", "--name", title, "windowfocus", "--sync")
+
+    def key(self, *keys):
+        self.send("key", *keys)
+
+    def enter(self, text):
+        self.send("type", "--delay", 3, text)
+        self.key("Return")
+
+    def click(self, x, y, button=1):
+        self.send("mousemove", int(x), int(y), "click", button)
+
+    def drag(self, x, to_x, y, button=1, key=None):
+        self.send(*(["keydown", key] if key else []), "mousemove", int(x), int(y), "mousedown", button, "mousemove",
+                  int(to_x), int(y), "mouseup", button, *(["keyup", key] if key else []))
+
+    def peak_memory(self):
+        with open(f"/proc/{self.process.pid}/status") as status:
+            return int(re.search(r"VmHWM:\s*(\d+)", status.read()).group(1)) * 1024
+
+    def quit(self):
+        """Returns the exit status."""
+        self.focus()
+        self.key("ctrl+q")
+        return self.process.wait(PATIENCE)
+
+
+def x_of(picture, instant):
+    """Where a time lies in a picture that the log told of."""
+    return picture["x"] + (instant - picture["from"]) / (picture["to"] - picture["from"]) * picture["width"]
