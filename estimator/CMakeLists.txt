@@ -9,7 +9,7 @@ foreach(profile IN LISTS profiles)
 endforeach()
 file(CONFIGURE OUTPUT shipped_profiles.h CONTENT "${shipped}")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profiles})
-install(FILES ${profiles} DESTINATION share/peat/profiles)
+install(FILES ${profiles} DESTINATION share/peat/profiles COMPONENT pet)
 
 peat_library(estimator_files key_file.c quantity.c network/profile.c regions/regions.c)
 target_include_directories(estimator_files PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
