@@ -67,22 +67,38 @@ VECTORISED static void shuffle(uint8_t *restrict planes, const uint8_t *restrict
     }
 }
 
+/* With a constant number of words in a row, whole rows are put together in vector registers. */
+static inline __attribute__((always_inline)) void unshuffle_words(uint8_t *restrict rows,
+                                                                  const uint8_t *restrict planes,
+                                                                  size_t count, size_t size, size_t width)
+{
+    uint32_t words[8][STRIP];
+    for (size_t first = 0; first < count; first += STRIP) {
+        size_t length = count - first < STRIP ? count - first : STRIP;
+        for (size_t offset = 0; offset < size; offset += 4 * width) {
+            for (size_t word = 0; word < width; word++) {
+                const uint8_t *plane = planes + (offset + 4 * word) * count + first;
+                for (size_t i = 0; i < length; i++)
+                    words[word][i] = plane[i] | (uint32_t)plane[count + i] << 8 |
+                                     (uint32_t)plane[2 * count + i] << 16 |
+                                     (uint32_t)plane[3 * count + i] << 24;
+            }
+            for (size_t i = 0; i < length; i++)
+                for (size_t word = 0; word < width; word++)
+                    memcpy(rows + (first + i) * size + offset + 4 * word, &words[word][i], 4);
+        }
+    }
+}
+
 VECTORISED static void unshuffle(uint8_t *restrict rows, const uint8_t *restrict planes, size_t count,
                                  size_t size)
 {
-    uint32_t words[STRIP];
-    for (size_t first = 0; first < count; first += STRIP) {
-        size_t length = count - first < STRIP ? count - first : STRIP;
-        for (size_t offset = 0; offset < size; offset += 4) {
-            const uint8_t *plane = planes + offset * count + first;
-            for (size_t i = 0; i < length; i++)
-                words[i] = plane[i] | (uint32_t)plane[count + i] << 8 | (uint32_t)plane[2 * count + i] << 16 |
-                           (uint32_t)plane[3 * count + i] << 24;
-#pragma GCC unroll 8
-            for (size_t i = 0; i < length; i++)
-                memcpy(rows + (first + i) * size + offset, &words[i], 4);
-        }
-    }
+    if (size == 32) /* signatures */
+        unshuffle_words(rows, planes, count, 32, 8);
+    else if (size == 12) /* records */
+        unshuffle_words(rows, planes, count, 12, 3);
+    else
+        unshuffle_words(rows, planes, count, size, 1);
 }
 
 size_t chunk_pack(struct chunk_codec *codec, const void *rows, size_t count, size_t row_size)

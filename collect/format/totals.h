@@ -41,8 +41,24 @@ static inline int64_t volume_size(int64_t sent, int64_t received)
 }
 
 /* Counts a record that is not RECORD_UNTIMED. The gap matters only for a part. */
-void total_add_record(struct trace_total *total, const struct trace_signature *signature, int64_t gap,
-                      int64_t duration, const struct size_bins *bins);
+static inline void total_add_record(struct trace_total *total, const struct trace_signature *signature,
+                                    int64_t gap, int64_t duration, const struct size_bins *bins)
+{
+    unsigned kind = signature->kind, flags = signature->flags;
+    if (kind == KIND_POLL && gap > 0)
+        total_add_calls(total, gap, duration);
+    else if (kind == KIND_COUNTER && (uint32_t)signature->tag < TRACE_MAX_COUNTERS)
+        total->counters[signature->tag] = (int64_t)((uint64_t)total->counters[signature->tag] + duration);
+    else if (kind != KIND_POLL_RUN && !(flags & (RECORD_PART | RECORD_OPENS)))
+        total_add_calls(total, 1, duration);
+
+    /* A completion names the site that posted the receive, so the bytes go to that function. */
+    if (kind == KIND_SEND || (kind == KIND_RECEIVE && !(flags & RECORD_REQUEST)) ||
+        (flags & (RECORD_ARRIVED | RECORD_SIZED)))
+        total_add_size(total, bins, signature->bytes);
+    else if (kind_has_volume(kind))
+        total_add_size(total, bins, volume_size(signature->bytes, signature_received(signature)));
+}
 
 /* The function of each site, and the bins: what folding needs besides the records. */
 struct totals_context {
