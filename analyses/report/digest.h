@@ -24,6 +24,7 @@ struct tally {
     GArray *ranks, *peers; /* int32_t, in any order and with repeats; NULL if there are none */
     int32_t site, rank;    /* an example, or the largest contributor */
     int64_t rank_time;
+    int32_t tag; /* if all the rows have the same */
 };
 
 GHashTable *tallies_new(void);

@@ -58,12 +58,14 @@ static void visit_unmatched(const void *data, void *groups)
     struct tally *tally =
         count_row(groups, row->site, word_number(row->kind), word_number(row->reason), row->rank);
     tally_note_rank(&tally->peers, row->peer);
+    tally->tag = tally->count == 1 || tally->tag == row->tag ? row->tag : TAG_ANY;
 }
 
 static json_t *describe_unmatched(const struct tally *tally)
 {
-    return json_pack("{so so so}", "kind", word_text(first_part(tally)), "reason",
-                     word_text(second_part(tally)), "peers", digest_ranks(tally->peers));
+    return json_pack("{so so so so}", "tag", tally->tag < 0 ? json_null() : json_integer(tally->tag), "kind",
+                     word_text(first_part(tally)), "reason", word_text(second_part(tally)), "peers",
+                     digest_ranks(tally->peers));
 }
 
 static void visit_open_request(const void *data, void *groups)

@@ -16,6 +16,8 @@ static void put_title(FILE *file, const json_t *root)
     g_autoptr(GString) title = g_string_new(page_name(root, "program").text);
     page_join(title, ": ", "%s on %s, %s", page_counted(page_integer(root, "ranks"), "rank").text,
               page_counted(page_integer(root, "nodes"), "node").text, page_duration(root, "run_time").text);
+    if (page_length(root, "ranks_incomplete"))
+        g_string_append(title, " recorded");
     if (isfinite(page_real(root, "mpi_share")))
         page_join(title, ", ", "%s in MPI", page_percent(root, "mpi_share").text);
     grid_put_heading(file, title->str);
@@ -95,8 +97,8 @@ static void put_extremes(FILE *file, const json_t *root, const char *label, cons
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t i = 0; i < page_length(root, ranks); i++) {
         const json_t *rank = page_item(root, ranks, i);
-        page_join(line, ", ", i ? "rank %d %s" : "rank %d computes %s", (int)page_integer(rank, "rank"),
-                  page_duration(rank, "useful_time").text);
+        page_join(line, ", ", i ? "rank %d (%s)" : "rank %d (%s of computation)",
+                  (int)page_integer(rank, "rank"), page_duration(rank, "useful_time").text);
     }
     if (page_integer(root, "nodes") > 1)
         page_join(line, "; ", "node %s", page_name(page_item(root, nodes, 0), "node").text);
@@ -134,10 +136,16 @@ static void add_calls(struct grid *grid, const json_t *root, const json_t *row)
     grid_add(grid, page_integer(row, "wait") ? page_duration(row, "wait").text : "");
 }
 
+/* Leaves room for the section on a run that did not finish. */
+static size_t rows_shown(const json_t *root)
+{
+    return page_length(root, "unfinished") ? FEW_SHOWN : ROWS_SHOWN;
+}
+
 static void put_functions(FILE *file, const json_t *root)
 {
     struct grid *grid = start_calls(root, "<Function", "Bytes");
-    for (size_t i = 0, shown = 0; i < page_length(root, "functions") && shown < ROWS_SHOWN; i++) {
+    for (size_t i = 0, shown = 0; i < page_length(root, "functions") && shown < rows_shown(root); i++) {
         const json_t *row = page_item(root, "functions", i);
         if (!is_listed(row, LAYER_MPI))
             continue;
@@ -148,16 +156,24 @@ static void put_functions(FILE *file, const json_t *root)
     grid_finish(grid, file, PAGE_WIDTH);
 }
 
+/* A caller usually shares the namespace of the function that it calls. */
+static const char *without_shared_scope(const char *caller, const char *callee)
+{
+    const char *scope = strstr(caller, "::");
+    return scope && strncmp(caller, callee, (size_t)(scope - caller) + 2) == 0 ? scope + 2 : caller;
+}
+
 static void put_sites(FILE *file, const json_t *root)
 {
     struct grid *grid = start_calls(root, "<Call site", "<Where");
-    for (size_t i = 0; i < MIN(page_length(root, "sites"), ROWS_SHOWN); i++) {
+    for (size_t i = 0; i < MIN(page_length(root, "sites"), rows_shown(root)); i++) {
         const json_t *row = page_item(root, "sites", i), *site = json_object_get(row, "site");
         g_autoptr(GString) where = g_string_new(page_place(site).text);
         if (page_integer(site, "line") > 0 && *page_string(site, "symbol"))
             page_join(where, " in ", "%s", page_name(site, "symbol").text);
         for (size_t frame = 0; frame < page_length(site, "callers"); frame++)
-            page_join(where, " < ", "%s", page_place(page_item(site, "callers", frame)).text);
+            page_join(where, " < ", "%s",
+                      without_shared_scope(page_place(page_item(site, "callers", frame)).text, where->str));
         add_calls(grid, root, row);
         grid_add(grid, where->str);
     }
@@ -249,6 +265,17 @@ static void put_trace(FILE *file, const json_t *root)
         page_put(file, "Filters", "%s", filters->str);
 }
 
+static void put_advice(FILE *file, const json_t *root)
+{
+    const json_t *site = json_object_get(page_item(root, "sites", 0), "site");
+    if (*page_string(site, "module") && page_integer(site, "line") == 0) {
+        g_autofree char *name = g_path_get_basename(page_string(site, "module"));
+        page_put(file, "Symbols", "%s gives no source lines; build it with -g, or see --symbols", name);
+    }
+    page_put(file, "File", "%s%s", page_string(root, "file"),
+             page_integer(root, "events") ? ", for gtv, pet and h5py" : "");
+}
+
 void digest_print(const json_t *root, FILE *file)
 {
     put_title(file, root);
@@ -277,4 +304,5 @@ void digest_print(const json_t *root, FILE *file)
     put_clocks(file, root);
     put_counters(file, root);
     put_trace(file, root);
+    put_advice(file, root);
 }

@@ -1,4 +1,5 @@
 /* The text on what did not finish. */
+#include <math.h>
 #include <string.h>
 
 #include "analyses/report/page.h"
@@ -71,35 +72,50 @@ static int64_t count_of(const json_t *root, const char *key, const char *reason)
     return count;
 }
 
+static void put_example(FILE *file, const json_t *group)
+{
+    const char *kind = page_string(group, "kind");
+    g_autoptr(GString) line = g_string_new(page_counted(page_integer(group, "count"), kind).text);
+    page_join(line, " ", "by %s", page_ranks(group, "ranks").text);
+    if (page_length(group, "peers"))
+        page_join(line, " ", "%s %s", strcmp(kind, "send") == 0 ? "to" : "from",
+                  page_ranks(group, "peers").text);
+    if (isfinite(page_real(group, "tag")))
+        page_join(line, " ", "with tag %d", (int)page_integer(group, "tag"));
+    page_put(file, "", "- %s in %s", line->str, page_call(json_object_get(group, "site")).text);
+}
+
 static void put_examples(FILE *file, const json_t *root, const char *key, const char *reason)
 {
-    for (size_t i = 0, shown = 0; i < page_length(root, key) && shown < EXAMPLES_SHOWN; i++) {
+    int64_t met = 0, rest = 0;
+    for (size_t i = 0; i < page_length(root, key); i++) {
         const json_t *group = page_item(root, key, i);
         if (strcmp(page_string(group, "reason"), reason) != 0)
             continue;
-        const char *kind = page_string(group, "kind");
-        g_autoptr(GString) line = g_string_new(page_counted(page_integer(group, "count"), kind).text);
-        page_join(line, " ", "by %s", page_ranks(group, "ranks").text);
-        if (page_length(group, "peers"))
-            page_join(line, " ", "%s %s", strcmp(kind, "send") == 0 ? "to" : "from",
-                      page_ranks(group, "peers").text);
-        page_put(file, "", "%s in %s", line->str, page_call(json_object_get(group, "site")).text);
-        shown++;
+        if (met++ < EXAMPLES_SHOWN)
+            put_example(file, group);
+        else
+            rest += page_integer(group, "count");
     }
+    if (rest)
+        page_put(file, "", "- %s more, in /%s", text_count(rest).text, key);
 }
 
 static void put_reasons(FILE *file, const json_t *root)
 {
-    static const char *const reasons[][2] = {{"cut_off", "cut off by the end of the other rank's trace"},
+    static const char *const reasons[][2] = {{"cut_off", "still in flight or awaited when the trace ends"},
                                              {"filtered", "whose other end was filtered out"},
                                              {"untraced", "whose other rank is not traced"},
-                                             {"lost", "lost, with no other end in the program:"}};
+                                             {"lost", "lost, with no other end in the program"}};
     for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++) {
         int64_t count = count_of(root, "unmatched", reasons[i][0]);
+        bool telling = strcmp(reasons[i][0], "lost") == 0 ||
+                       (strcmp(reasons[i][0], "cut_off") == 0 && page_length(root, "cycles"));
         if (count)
-            page_put(file, "", "%s %s", text_count(count).text, reasons[i][1]);
+            page_put(file, "", "%s %s%s", text_count(count).text, reasons[i][1], telling ? ":" : "");
+        if (telling)
+            put_examples(file, root, "unmatched", reasons[i][0]);
     }
-    put_examples(file, root, "unmatched", "lost");
 }
 
 void page_put_messages(FILE *file, const json_t *root)
@@ -111,11 +127,14 @@ void page_put_messages(FILE *file, const json_t *root)
     page_join(line, "", "%s matched", text_count(page_integer(root, "messages")).text);
     if (ambiguous)
         page_join(line, " ", "(%s could be paired otherwise)", text_count(ambiguous).text);
-    if (sends || receives)
-        page_join(line, "; ", "%s and %s unmatched", page_counted(sends, "send").text,
-                  page_counted(receives, "receive").text);
-    else
-        page_join(line, ", ", "none unmatched");
+    if (sends)
+        page_join(line, "; ", "%s", page_counted(sends, "send").text);
+    if (receives)
+        page_join(line, sends ? " and " : "; ", "%s", page_counted(receives, "receive").text);
+    g_string_append(line, sends || receives ? " unmatched" : ", none unmatched");
+    if (page_integer(root, "transfers"))
+        page_join(line, "; ", "%s inside collectives",
+                  page_counted(page_integer(root, "transfers"), "transfer").text);
     page_put(file, "Messages", "%s", line->str);
     put_reasons(file, root);
     if (open)

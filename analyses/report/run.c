@@ -22,16 +22,21 @@ static void add_totals(struct digest *digest)
             tally_note_rank(row->node < 0 ? &missing : &incomplete, rank);
     }
     json_object_update_new(digest->root, digest_row(digest, &matched_summary_schema, &reader->summary));
-    json_object_update_new(
-        digest->root,
-        json_pack("{sI sI sI sI sI sI so so so so sb}", "ranks", (json_int_t)reader->counts[MATCHED_RANK],
-                  "nodes", (json_int_t)reader->counts[MATCHED_NODE], "events",
-                  (json_int_t)reader->counts[MATCHED_EVENT], "messages",
-                  (json_int_t)reader->counts[MATCHED_MESSAGE], "wall_time", (json_int_t)digest->wall_time,
-                  "mpi_time", (json_int_t)mpi_time, "mpi_share", digest_share(digest, mpi_time),
-                  "overhead_share", digest_share(digest, reader->summary.overhead), "ranks_missing",
-                  digest_ranks(missing), "ranks_incomplete", digest_ranks(incomplete), "statistics_only",
-                  reader->counts[MATCHED_EVENT] == 0 && reader->counts[MATCHED_STATISTIC] > 0));
+    static const enum matched_table counted[] = {MATCHED_RANK, MATCHED_NODE, MATCHED_EVENT, MATCHED_MESSAGE,
+                                                 MATCHED_TRANSFER};
+    json_t *root = digest->root;
+    for (size_t i = 0; i < G_N_ELEMENTS(counted); i++)
+        json_object_set_new(root, matched_schemas[counted[i]].name,
+                            json_integer((json_int_t)reader->counts[counted[i]]));
+    json_object_set_new(root, "wall_time", json_integer(digest->wall_time));
+    json_object_set_new(root, "mpi_time", json_integer(mpi_time));
+    json_object_set_new(root, "mpi_share", digest_share(digest, mpi_time));
+    json_object_set_new(root, "overhead_share", digest_share(digest, reader->summary.overhead));
+    json_object_set_new(root, "ranks_missing", digest_ranks(missing));
+    json_object_set_new(root, "ranks_incomplete", digest_ranks(incomplete));
+    json_object_set_new(
+        root, "statistics_only",
+        json_boolean(reader->counts[MATCHED_EVENT] == 0 && reader->counts[MATCHED_STATISTIC] > 0));
 }
 
 static void add_findings(struct digest *digest)

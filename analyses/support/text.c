@@ -75,7 +75,8 @@ struct text text_percent(double share)
         return text_format("-");
     if (share > 0 && share < 0.0005)
         return text_format("<0.1%%");
-    return decimal(100 * share, share != 0 && fabs(share) < 0.0995, "", "%");
+    bool near_an_end = (share != 0 && fabs(share) < 0.0995) || (share >= 0.995 && share < 0.9995);
+    return decimal(100 * share, near_an_end, "", "%");
 }
 
 struct text text_ranks(const int32_t *ranks, size_t count)

@@ -190,9 +190,9 @@ struct matched_reader *matched_reader_open(const char *path, struct format_error
     return NULL;
 }
 
-void matched_reader_close(struct matched_reader *public)
+void matched_reader_close(struct matched_reader *matched)
 {
-    struct reader *reader = (struct reader *)public;
+    struct reader *reader = (struct reader *)matched;
     for (int table = 0; table < MATCHED_TABLES_COUNT; table++) {
         for (size_t column = 0; column < MATCHED_MAX_COLUMNS; column++)
             if (reader->datasets[table][column] > 0)
@@ -267,11 +267,11 @@ static bool read_column(struct reader *reader, enum matched_table table, size_t 
     return true;
 }
 
-bool matched_read(struct matched_reader *public, enum matched_table table, uint32_t columns, size_t first,
+bool matched_read(struct matched_reader *matched, enum matched_table table, uint32_t columns, size_t first,
                   size_t count, void *rows, struct format_error *error)
 {
-    struct reader *reader = (struct reader *)public;
-    if (first > public->counts[table] || count > public->counts[table] - first)
+    struct reader *reader = (struct reader *)matched;
+    if (first > matched->counts[table] || count > matched->counts[table] - first)
         return damaged(reader, table, 0, "has too few rows", error);
     if (count && !open_table(reader, table, error))
         return false;
@@ -281,16 +281,16 @@ bool matched_read(struct matched_reader *public, enum matched_table table, uint3
     return true;
 }
 
-const void *matched_read_table(struct matched_reader *public, enum matched_table table,
+const void *matched_read_table(struct matched_reader *matched, enum matched_table table,
                                struct format_error *error)
 {
-    struct reader *reader = (struct reader *)public;
-    if (reader->tables[table] || (public->counts[table] && !open_table(reader, table, error)))
+    struct reader *reader = (struct reader *)matched;
+    if (reader->tables[table] || (matched->counts[table] && !open_table(reader, table, error)))
         return reader->tables[table];
-    void *rows = calloc(public->counts[table] + 1, matched_schemas[table].row_size);
+    void *rows = calloc(matched->counts[table] + 1, matched_schemas[table].row_size);
     if (!rows)
-        format_error_set(error, "%s: no memory for /%s", public->path, matched_schemas[table].name);
-    else if (matched_read(public, table, MATCHED_ALL_COLUMNS, 0, public->counts[table], rows, error))
+        format_error_set(error, "%s: no memory for /%s", matched->path, matched_schemas[table].name);
+    else if (matched_read(matched, table, MATCHED_ALL_COLUMNS, 0, matched->counts[table], rows, error))
         return reader->tables[table] = rows;
     free(rows);
     return NULL;

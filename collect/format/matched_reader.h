@@ -14,7 +14,7 @@ struct matched_reader {
 };
 
 struct matched_reader *matched_reader_open(const char *path, struct format_error *error);
-void matched_reader_close(struct matched_reader *reader);
+void matched_reader_close(struct matched_reader *matched);
 
 #define MATCHED_ALL_COLUMNS UINT32_MAX
 
@@ -24,9 +24,9 @@ uint32_t matched_column_bit(enum matched_table table, size_t offset);
 
 /* Fills in the chosen fields of `rows`. An optional column that the file lacks gives 0, or -1 if it names a
  * row. Text is the reader's until it is closed, and may not be valid UTF-8. */
-bool matched_read(struct matched_reader *reader, enum matched_table table, uint32_t columns, size_t first,
+bool matched_read(struct matched_reader *matched, enum matched_table table, uint32_t columns, size_t first,
                   size_t count, void *rows, struct format_error *error);
 
 /* A whole table, which is the reader's until it is closed. NULL on failure. */
-const void *matched_read_table(struct matched_reader *reader, enum matched_table table,
+const void *matched_read_table(struct matched_reader *matched, enum matched_table table,
                                struct format_error *error);

@@ -44,7 +44,8 @@ class Symbols(CttCase):
         self.install("places")
         self.told(flags=["--return-levels=2"])
         lines = [line_of("places/main.c", text) for text in ("MPI_Bcast", "called(1)")]
-        self.assertEqual(self.columns("stack", "-f", "bcast"), [("main.c:%d in called < main.c:%d in main" % (*lines,),)])
+        self.assertEqual(self.columns("stack", "-f", "bcast"),
+                         [("main.c:%d in called < main.c:%d in main" % (*lines,),)])
 
     def test_a_rebuilt_or_missing_program(self):
         self.install("places")
@@ -74,7 +75,8 @@ class Symbols(CttCase):
         (self.folder / "debug").mkdir()
         (self.folder / "app.debug").rename(self.folder / "debug/app.debug")
         self.assertEqual(self.found("--symbols", "debug"), told)
-        found = self.found(env={"DEBUGINFOD_URLS": f"file://{self.folder}", "DEBUGINFOD_CACHE_PATH": self.folder / "cache"})
+        found = self.found(env={"DEBUGINFOD_URLS": f"file://{self.folder}",
+                                "DEBUGINFOD_CACHE_PATH": self.folder / "cache"})
         self.assertIn(("MPI_Bcast", "called", 0), found)
         self.assertFalse((self.folder / "cache").exists())
 
@@ -84,8 +86,8 @@ class Symbols(CttCase):
             self.install(name)
             lines += [line for function, _, line in self.told(flags=["--dir", folder]) if function == "MPI_Bcast"]
         self.install("places", "a/app")
-        self.assertEqual(self.columns("line_a line count_a count_b", "--diff", "a", "b", "--symbols", "a", "-f", "bcast"),
-                         [(0, 0, 1, 1), (*lines, 1, 1)])
+        rows = self.columns("line_a line count_a count_b", "--diff", "a", "b", "--symbols", "a", "-f", "bcast")
+        self.assertEqual(rows, [(0, 0, 1, 1), (*lines, 1, 1)])
 
     def check_language(self, name, source, symbols):
         if not harness.app(name, FLAVOUR).exists():
@@ -97,7 +99,8 @@ class Symbols(CttCase):
 
     def test_cpp(self):
         self.check_language("places_cpp", "places/names.cpp",
-                            {"MPI_Bcast": "solver::Grid<double>::exchange(double)", "MPI_Barrier": "solver::settle(int)"})
+                            {"MPI_Bcast": "solver::Grid<double>::exchange(double)",
+                             "MPI_Barrier": "solver::settle(int)"})
 
     def test_fortran(self):
         self.check_language("places_fortran", "places/names.f90",

@@ -23,6 +23,7 @@ static void test_numbers(void)
     GIVES(text_count(INT64_MIN), "-9,223,372,036,854,775,808");
     GIVES(text_percent(0.314), "31%");
     GIVES(text_percent(0.004), "0.4%");
+    GIVES(text_percent(0.997), "99.7%");
     GIVES(text_percent(1e-9), "<0.1%");
     GIVES(text_percent(NAN), "-");
 }
