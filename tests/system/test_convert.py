@@ -58,7 +58,7 @@ class Csv(ConvertCase):
                                      value if value == value else "", f"{name}.{column}")
 
     def test_names_are_decoded(self):
-        run, _ = self.random(2, ())
+        run, _ = self.random(2, ("nodes",))
         self.assertEqual([(int(line["start"]), line["function_name"]) for line in self.table("events", "--ranks=3")],
                          [(call.start, call.function) for call in run.calls[3]])
         self.assertEqual([(line["rank"], line["node_name"]) for line in self.table("ranks", "--ranks=4,1")],

@@ -102,7 +102,7 @@ class RoundTrip(Otf2Case):
 
 class Export(Otf2Case):
     def test_the_library_reads_the_scripted_messages(self):
-        run, _ = self.random(11, (), steps=200)
+        run, _ = self.random(11, ("nodes",), steps=200)
         self.export()
         found = collections.Counter()
         with otf2.reader.open(str(self.folder / "otf2/traces.otf2")) as trace:
