@@ -56,6 +56,18 @@ function(peat_transport_layer)
 endfunction()
 peat_transport_layer()
 
+find_library(PEAT_LIBFABRIC fabric)
+if(PEAT_LIBFABRIC AND PEAT_LIBFABRIC_INCLUDE)
+    peat_layer(intel-fabric transport/intel_fabric.c)
+    file(CONFIGURE OUTPUT intel_fabric.map CONTENT "FABRIC_1.1 {};\n")
+    target_include_directories(tractor.layer-intel-fabric SYSTEM PRIVATE ${PEAT_LIBFABRIC_INCLUDE})
+    target_link_libraries(tractor.layer-intel-fabric PRIVATE -Wl,--no-as-needed ${PEAT_LIBFABRIC}
+                          -Wl,--version-script=${CMAKE_CURRENT_BINARY_DIR}/intel_fabric.map)
+    # It must find the libfabric of the run, not that of the build.
+    set_target_properties(tractor.layer-intel-fabric PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF
+                          SKIP_BUILD_RPATH ON INSTALL_RPATH_USE_LINK_PATH OFF)
+endif()
+
 # Lists the functions that a header declares. Level Zero's and OpenCL's both begin a line with the name.
 function(peat_list_calls output header prefix)
     if(EXISTS ${header})

@@ -290,8 +290,8 @@ void layers_finish(void)
         [OPTIONAL_GPU] = &layer_was_seen[LAYER_GPU]};
     for (int layer = 0; own_rank >= 0 && layer < OPTIONAL_COUNT; layer++) {
         const char *reason = adapters[layer] ? adapters[layer]->finish() : NULL;
-        if (reason && !*seen[layer])
-            warn("the %s layer saw nothing on a rank: %s", optional_layers[layer].name, reason);
+        if (reason && !*seen[layer] && own_rank == 0)
+            say("the %s layer saw nothing on rank 0: %s", optional_layers[layer].name, reason);
     }
     own_rank = -1;
 }

@@ -6,7 +6,7 @@ _Atomic bool mpich_is_patched;
 static const char *finish_transport(void)
 {
     return "MPI made no call to " TRANSPORTS "; within a node it may use shared memory of its own, and "
-           "docs/layers.md says how to change that";
+           "Intel MPI needs I_MPI_OFI_LIBRARY; see docs/layers.md";
 }
 
 static const char *finish_collectives(void)

@@ -25,6 +25,7 @@ OPEN_MPI_FABRIC = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "FI_PROVIDER": "
                    "OMPI_MCA_mtl_ofi_provider_include": "tcp"}
 BINOMIAL = [(0, 1), (0, 2), (0, 4), (2, 3), (4, 5), (4, 6), (6, 7)]
 DOUBLING = sorted((rank, rank ^ bit) for rank in range(8) for bit in (1, 2, 4))
+FABRIC_SENDS = {"fi_tsend", "fi_tsenddata", "fi_tinject", "fi_tinjectdata"}
 SIZES = list(range(1000, 1010))
 STEPS = ("bcast", "allreduce", "reversed", "overlap", "allreduce")
 
@@ -159,7 +160,7 @@ class Lane(harness.Case):
     def test_libfabric(self):
         self.trace("layer_traffic", "messages", flavour="openmpi", flags=["--layers", "transport"],
                    env=OPEN_MPI_FABRIC)
-        self.check_messages({"fi_tsend", "fi_tsenddata", "fi_tinject", "fi_tinjectdata"}, {"fi_trecv"}, "fi_cq_read")
+        self.check_messages(FABRIC_SENDS, {"fi_trecv"}, "fi_cq_read")
 
     @has_flavour("mpich")
     def test_polls_of_mpi_still_fold(self):
