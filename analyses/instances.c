@@ -1,6 +1,7 @@
 #include "analyses/instances.h"
 
 #define BATCH_MEMBERS 4096 /* for each process, so that a batch stays within the cache */
+#define BATCH_INSTANCES 32 /* so that a rank's parts are read in runs, however many the ranks */
 
 struct reference {
     uint32_t rank, part; /* the first among this process's ranks */
@@ -18,6 +19,9 @@ static struct batches sort_into_batches(const struct trace *trace)
     size_t own = COLUMN_COUNT(&trace->lists[LIST_PARTS], struct part);
     int64_t members = exchange_value((int64_t)own, REDUCE_SUM);
     int64_t wanted = members / ((int64_t)MAX(BATCH_MEMBERS, 64 * process_count) * process_count) + 1;
+    wanted = MIN(wanted, MAX(trace->instance_count / BATCH_INSTANCES,
+                             members / ((int64_t)64 * BATCH_MEMBERS * process_count)) +
+                             1);
     struct batches batches = {0};
     while (trace->instance_count >> batches.shift > wanted)
         batches.shift++;

@@ -17,9 +17,24 @@ static bool holds(const struct rank_trace *rank, const struct end *send, int64_t
     return posted < done->end && (send->flags & END_SYNCHRONOUS || posted > done->start);
 }
 
+ROUTER_PREFETCHER fetch_ahead(const struct trace *trace, const struct link *link)
+{
+    const struct link *far = link + 2 * ROUTER_LOOKAHEAD, *near = link + ROUTER_LOOKAHEAD;
+    const struct rank_trace *rank = trace_rank(trace, far->sender);
+    __builtin_prefetch(&rank->sends[far->send], 1);
+    __builtin_prefetch(&rank->arrivals[far->send], 1);
+    rank = trace_rank(trace, near->sender);
+    const struct end *send = &rank->sends[near->send];
+    __builtin_prefetch(&rank->events[send->event]);
+    __builtin_prefetch(&rank->events[send->done == TRACE_NONE ? send->event : send->done]);
+}
+
 static void serve(void *trace, struct column *links)
 {
+    size_t left = COLUMN_COUNT(links, struct link);
     COLUMN_EACH(struct link, link, links) {
+        if (left-- > 2 * ROUTER_LOOKAHEAD)
+            fetch_ahead(trace, link);
         struct rank_trace *rank = trace_rank(trace, link->sender);
         struct end *send = &rank->sends[link->send];
         int64_t start = rank->events[send->event].start;

@@ -114,19 +114,6 @@ void trace_share_names(struct trace *trace)
     }
 }
 
-void rank_map_times(struct rank_trace *rank, int64_t (*map)(const void *context, int64_t time),
-                    const void *context)
-{
-#define MAP_TIMES(row) ((row).start = map(context, (row).start), (row).end = map(context, (row).end))
-    for (uint32_t i = 0; i < rank->event_count; i++)
-        MAP_TIMES(rank->events[i]);
-    for (uint32_t i = 0; i < rank->span_count; i++)
-        MAP_TIMES(rank->spans[i]);
-    for (uint32_t i = 0; i < rank->extra_count; i++)
-        if (!(rank->extras[i].signature.flags & RECORD_PART))
-            MAP_TIMES(rank->extras[i]);
-}
-
 uint32_t rank_events_before(const struct rank_trace *rank, int64_t time)
 {
     uint32_t low = 0, high = rank->event_count;

@@ -197,8 +197,19 @@ void trace_index(struct trace *trace);
 void trace_share_names(struct trace *trace);
 
 /* Replaces each time of a rank. The function must not change their order. */
-void rank_map_times(struct rank_trace *rank, int64_t (*map)(const void *context, int64_t time),
-                    const void *context);
+__attribute__((always_inline)) static inline void
+rank_map_times(struct rank_trace *rank, int64_t (*map)(const void *context, int64_t time),
+               const void *context)
+{
+#define MAP_TIMES(row) ((row).start = map(context, (row).start), (row).end = map(context, (row).end))
+    for (uint32_t i = 0; i < rank->event_count; i++)
+        MAP_TIMES(rank->events[i]);
+    for (uint32_t i = 0; i < rank->span_count; i++)
+        MAP_TIMES(rank->spans[i]);
+    for (uint32_t i = 0; i < rank->extra_count; i++)
+        if (!(rank->extras[i].signature.flags & RECORD_PART))
+            MAP_TIMES(rank->extras[i]);
+}
 
 /* The number of a rank's events that start before `time`. */
 uint32_t rank_events_before(const struct rank_trace *rank, int64_t time);

@@ -9,21 +9,20 @@
 #include "pmat/skew.h"
 
 #define BINS 16 /* of the run, in each of which a pair of clocks keeps its tightest bound each way */
-#define FITS 2  /* the second finds tighter bounds, since drift no longer decides which is least in a bin */
 
 struct sampler {
     const struct clocks *clocks;
-    int64_t *starts, *ends;      /* of each clock's ranks, in its own time */
+    int64_t *starts, *ends; /* of each clock's ranks, in its own time */
+    double *bins_a_ns;
     struct column synchronising; /* a bool for each function */
     struct tally bounds;
 };
 
-static void keep_bound(struct tally *bounds, struct bound bound)
+static inline void keep_bound(struct tally *bounds, struct bound bound)
 {
-    struct bound *kept = TALLY_ROW(
-        bounds,
-        key_of_four((uint32_t)bound.low, (uint32_t)bound.high, (uint32_t)bound.bin, (uint32_t)bound.upwards),
-        struct bound);
+    uint64_t key = key_pair((uint32_t)bound.low << 1 | (uint32_t)bound.upwards,
+                            (uint32_t)bound.high * BINS + (uint32_t)bound.bin);
+    struct bound *kept = TALLY_ROW(bounds, key, struct bound);
     if (!kept->high || bound.delay < kept->delay || (bound.delay == kept->delay && bound.time < kept->time))
         *kept = bound;
 }
@@ -37,8 +36,8 @@ static inline void sample(struct sampler *sampler, int32_t sender, int64_t start
     struct bound bound = {
         .low = MIN(from, to), .high = MAX(from, to), .upwards = from < to, .delay = end - start};
     bound.time = bound.upwards ? start : end;
-    int64_t first = sampler->starts[bound.low], width = (sampler->ends[bound.low] - first) / BINS + 1;
-    bound.bin = (int32_t)((bound.time - first) / MAX(width, 1));
+    double bin = (double)(bound.time - sampler->starts[bound.low]) * sampler->bins_a_ns[bound.low];
+    bound.bin = (int32_t)CLAMP(bin, 0, BINS - 1);
     keep_bound(&sampler->bounds, bound);
 }
 
@@ -74,12 +73,16 @@ static void measure_extents(const struct trace *trace, struct sampler *sampler)
     }
     exchange_reduce(sampler->starts, count, REDUCE_LEAST);
     exchange_reduce(sampler->ends, count, REDUCE_MOST);
+    for (size_t clock = 0; clock < count; clock++)
+        sampler->bins_a_ns[clock] =
+            BINS / MAX((double)sampler->ends[clock] - (double)sampler->starts[clock], 1);
 }
 
 /* Gives process 0 the bounds of all processes. */
 static void collect_bounds(struct trace *trace, struct sampler *sampler)
 {
     measure_extents(trace, sampler);
+    links_exchange(trace);
     EACH_RANK(rank, trace) {
         for (uint32_t i = 0; i < rank->receive_count; i++) {
             const struct end *receive = &rank->receives[i];
@@ -102,17 +105,22 @@ static int64_t correct(const void *correction, int64_t time)
     return time + skew_at(correction, time);
 }
 
-static void start_at_zero(struct trace *trace)
+/* Applies each clock's skew, and makes the run start at 0. */
+static void move_times(struct trace *trace, const struct clocks *clocks, const struct skew *skews)
 {
     int64_t first = INT64_MAX;
     EACH_RANK(rank, trace)
         if (rank->event_count || rank->span_count)
-            first = MIN(first, rank->event_count ? rank->events[0].start : rank->spans[0].start);
+            first = MIN(first, correct(&skews[clocks->of_rank[rank->rank]],
+                                       rank->event_count ? rank->events[0].start : rank->spans[0].start));
     first = exchange_value(first, REDUCE_LEAST);
-    const struct skew shift = {.offset = first == INT64_MAX ? 0 : -first};
-    EACH_RANK(rank, trace)
-        rank_map_times(rank, correct, &shift);
-    trace->summary.start_date -= shift.offset;
+    first = first == INT64_MAX ? 0 : first;
+    EACH_RANK(rank, trace) {
+        struct skew skew = skews[MAX(clocks->of_rank[rank->rank], 0)];
+        skew.offset -= first;
+        rank_map_times(rank, correct, &skew);
+    }
+    trace->summary.start_date += first;
 }
 
 /* Adds one fit to /nodes. A node is shown with the clock of its lowest rank. */
@@ -130,7 +138,8 @@ static void note_corrections(struct trace *trace, const struct sampler *sampler,
     }
 }
 
-/* Returns whether any clock moved. */
+/* Returns whether another fit would find tighter bounds: it does if drift decided which was least in a bin.
+ */
 static bool fit_clocks(struct trace *trace, struct sampler *sampler)
 {
     struct column skews = {0};
@@ -140,16 +149,15 @@ static bool fit_clocks(struct trace *trace, struct sampler *sampler)
         note_corrections(trace, sampler, COLUMN_ROWS(&skews, struct skew));
     }
     exchange_broadcast(&skews, 0);
-    bool moved = false;
-    COLUMN_EACH(const struct skew, skew, &skews)
-        moved |= skew->offset != 0 || skew->drift != 0;
-    EACH_RANK(rank, trace)
-        if (moved && sampler->clocks->of_rank[rank->rank] >= 0)
-            rank_map_times(rank, correct,
-                           &COLUMN_ROWS(&skews, struct skew)[sampler->clocks->of_rank[rank->rank]]);
+    const struct skew *fitted = COLUMN_ROWS(&skews, struct skew);
+    bool drifts = false;
+    for (int32_t clock = 0; clock < sampler->clocks->count; clock++)
+        drifts |= ABS(fitted[clock].drift) / sampler->bins_a_ns[clock] >
+                  (double)MAX(fitted[clock].uncertainty, 0) / 2;
+    move_times(trace, sampler->clocks, fitted);
     tally_free(&sampler->bounds);
     column_free(&skews);
-    return moved;
+    return drifts;
 }
 
 /* Only for these does the standard make every member depend on every other. */
@@ -163,22 +171,24 @@ static void find_synchronising(const struct trace *trace, struct column *functio
     exchange_broadcast(functions, 0);
 }
 
+static void align_clocks(struct trace *trace, const struct clocks *clocks)
+{
+    g_autofree int64_t *starts = g_new(int64_t, clocks->count), *ends = g_new(int64_t, clocks->count);
+    g_autofree double *bins_a_ns = g_new(double, clocks->count);
+    struct sampler sampler = {.clocks = clocks, .starts = starts, .ends = ends, .bins_a_ns = bins_a_ns};
+    find_synchronising(trace, &sampler.synchronising);
+    if (fit_clocks(trace, &sampler))
+        fit_clocks(trace, &sampler);
+    column_free(&sampler.synchronising);
+}
+
 void align_and_link(struct trace *trace, const struct clocks *clocks)
 {
-    start_at_zero(trace);
+    if (clocks->count > 1)
+        align_clocks(trace, clocks);
+    else
+        move_times(trace, clocks, &(struct skew){0});
     links_exchange(trace);
-    if (clocks->count > 1) {
-        struct sampler sampler = {
-            .clocks = clocks, .starts = g_new(int64_t, clocks->count), .ends = g_new(int64_t, clocks->count)};
-        find_synchronising(trace, &sampler.synchronising);
-        for (int fit = 0; fit < FITS && fit_clocks(trace, &sampler); fit++) {
-            start_at_zero(trace);
-            links_exchange(trace);
-        }
-        column_free(&sampler.synchronising);
-        g_free(sampler.starts);
-        g_free(sampler.ends);
-    }
     if ((clocks->count > 1 || clocks->precise) && repair_order(trace))
         links_exchange(trace);
 }

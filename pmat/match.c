@@ -87,10 +87,28 @@ static uint32_t take_send(struct matcher *matcher, const struct query *query, st
     return index;
 }
 
+/* With many ranks, one receiver's queries each go to another sender's sends. The pair's entry is fetched
+ * first, and the send that it names once that has come. */
+ROUTER_PREFETCHER fetch_ahead(const struct matcher *matcher, const struct query *query)
+{
+    const struct query *far = query + 2 * ROUTER_LOOKAHEAD, *near = query + ROUTER_LOOKAHEAD;
+    __builtin_prefetch(
+        &matcher->pairs
+             .entries[map_home(&matcher->pairs, key_pair((uint32_t)far->receiver, (uint32_t)far->sender))]);
+    uint64_t head = map_get(&matcher->pairs, key_pair((uint32_t)near->receiver, (uint32_t)near->sender));
+    if (head && (uint32_t)head != TRACE_NONE)
+        __builtin_prefetch(&trace_rank(matcher->trace, near->sender)->sends[(uint32_t)head], 1);
+}
+
 static void serve(void *context, struct column *queries)
 {
     struct matcher *matcher = context;
+    size_t left = matcher->pairs.count ? COLUMN_COUNT(queries, struct query) : 0;
     COLUMN_EACH(struct query, query, queries) {
+        if (left > 2 * ROUTER_LOOKAHEAD) {
+            fetch_ahead(matcher, query);
+            left--;
+        }
         struct end *sends = trace_rank(matcher->trace, query->sender)->sends;
         query->send = take_send(matcher, query, sends);
         if (query->send == TRACE_NONE) {

@@ -5,10 +5,11 @@
 #include "analyses/parallel/gates.h"
 #include "analyses/support/sort.h"
 
-#define TAPE_OPS (1 << 16) /* in the windows of all ranks together, so that they stay near the cache */
+#define TAPE_OPS (1 << 17) /* in the windows of all ranks together, so that they stay near the cache */
 #define TRIAL_ROUNDS 256   /* over which progress is judged */
 #define WORTHWHILE_OPS 200 /* a round and process: about what an exchange costs */
-#define FEW_JOBS 32        /* which insertion sorts more quickly */
+#define PREFETCHED_BYTES 320
+#define FEW_JOBS 32 /* which insertion sorts more quickly */
 
 enum letter_kind { LETTER_POST, LETTER_WAIT, LETTER_WAKE, LETTER_TAPE, LETTER_CLOCKS };
 
@@ -265,9 +266,15 @@ static size_t open_letter(struct engine *engine, const struct letter *letter)
 static bool play_round(struct engine *engine)
 {
     /* Bounded, so that ranks which never wait do not pile up letters. */
-    for (int64_t limit = engine->played + 4 * TAPE_OPS; engine->first_ready && engine->played < limit;) {
+    for (int64_t limit = engine->played + TAPE_OPS; engine->first_ready && engine->played < limit;) {
         struct player *player = engine->first_ready;
-        engine->first_ready = player->next_ready;
+        const struct player *following = engine->first_ready = player->next_ready;
+        if (following) { /* with many ranks, its tape has left the cache since its last turn */
+            const char *ops = following->tape.data + following->next * sizeof(struct replay_op);
+            for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += 64)
+                __builtin_prefetch(ops + offset);
+            __builtin_prefetch(following->clocks.data + following->next * sizeof(int64_t), 1);
+        }
         play(engine, player);
     }
     bool busy = mailbox_deliver(&engine->mailbox, engine->letters + (engine->first_ready != NULL)) > 0;
