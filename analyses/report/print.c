@@ -22,6 +22,10 @@ static void put_title(FILE *file, const json_t *root)
         page_join(title, ", ", "%s in MPI", page_percent(root, "mpi_share").text);
     grid_put_heading(file, title->str);
     fputs("\n\n", file);
+    if (*page_string(root, "estimate"))
+        page_put(file, "Estimate", "not measured, but re-timed by pet for %s", page_string(root, "estimate"));
+    if (*page_string(root, "extract"))
+        page_put(file, "Extract", "only %s of the run", page_string(root, "extract"));
 }
 
 static void put_findings(FILE *file, const json_t *root)

@@ -4,7 +4,9 @@ import unittest
 
 import harness
 import synthetic
+from analysis_case import seeds
 from ctt_case import FLAVOUR, CttCase, line_of, planted
+from random_runs import FEATURES, random_run
 
 HOSTILE = '=cmd|"a",b\n\x1b[2J<b>%s\u202e'
 
@@ -73,6 +75,18 @@ class Listing(CttCase):
                          [("solve", "user", 1, 2 ** 34 - 2000), ("MPI_Wait", "mpi", 1, 2 ** 33),
                           ("MPI_Test", "mpi", 40, 4000), ("kernel", "gpu", 1, 300)])
         self.assertEqual((rows[1]["PAPI_TOT_INS"], rows[1]["PAPI_TOT_INS before"]), (5, 11))
+
+    def test_random_runs_against_their_own_calls(self):
+        for seed in seeds(5, 200):
+            self.new_folder()
+            run = random_run(seed, 3, 150, FEATURES)
+            self.write(run)
+            expected = collections.defaultdict(lambda: (0, 0))
+            for call in (call for calls in run.calls for call in calls if not call.untimed):
+                key = (call.rank, call.function, f"?+{synthetic.address_of(call):#x}")
+                count, time = call.polls or (1, call.end - call.start)
+                expected[key] = (expected[key][0] + count, expected[key][1] + time)
+            self.assertEqual({row[:3]: row[3:] for row in self.columns("rank function stack count time_ns")}, expected)
 
     def test_longest_calls(self):
         run, durations = synthetic.Run(2), {}
