@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What the scripts in ci/ share. PEAT_BUILD names the build folder.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034 # for the scripts that read this one
 build=$(realpath -m "${PEAT_BUILD:-$root/build}")
 
 fail() {

@@ -59,7 +59,7 @@ endfunction()
 peat_test_preload(yield apps/preload_yield.c)
 
 set(configuration "[build]\nsanitized = ${PEAT_SANITIZE}\npmat_flavour = ${PEAT_PARALLEL_FLAVOUR}\n")
-string(APPEND configuration "library_path = ${PEAT_TEST_LIBRARY_PATH}\n[mpiexec]\n")
+string(APPEND configuration "another_mpi = ${PEAT_TEST_MPI}\nlibrary_path = ${PEAT_TEST_LIBRARY_PATH}\n[mpiexec]\n")
 foreach(flavour IN LISTS PEAT_FLAVOURS)
     peat_mpi_program(launcher ${flavour} mpiexec)
     if(PEAT_TEST_MPIEXEC)

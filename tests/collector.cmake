@@ -1,1 +1,30 @@
+# What the collector's tests and benchmark run. The target collector_tests builds it all.
 peat_test_app(workload bench/workload.c OPTIONS -O2)
+if(NOT PEAT_FLAVOURS OR PEAT_SANITIZE)
+    return()
+endif()
+
+peat_test_preload(network apps/preload_network.c)
+peat_test_app(scenarios apps/scenarios/main.c apps/scenarios/collectives.c apps/scenarios/communicators.c
+              apps/scenarios/messages.c apps/scenarios/process.c DEPENDS apps/scenarios/scenario.h
+              OPTIONS -pthread -Wno-stringop-overflow)
+peat_test_app(exceptions apps/exceptions.cpp OPTIONS -finstrument-functions -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX)
+set(programs app_workload app_scenarios app_exceptions)
+
+find_program(PEAT_TEST_FORTRAN gfortran)
+if(PEAT_TEST_FORTRAN)
+    foreach(binding HEADER MODULE F08)
+        string(TOLOWER bindings_${binding} name)
+        # Each has its own folder for modules, since they are built at once.
+        foreach(flavour IN LISTS PEAT_FLAVOURS)
+            file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/apps/${flavour}/${name}.modules)
+        endforeach()
+        peat_test_app(${name} ${PROJECT_SOURCE_DIR}/collect/api/tractor.f90 apps/bindings.F90 apps/bindings_c.c
+                      OPTIONS -DUSE_${binding} -J${name}.modules -fallow-argument-mismatch -w)
+        list(APPEND programs app_${name})
+    endforeach()
+endif()
+
+list(TRANSFORM PEAT_FLAVOURS PREPEND tractor. OUTPUT_VARIABLE collectors)
+add_custom_target(collector_tests)
+add_dependencies(collector_tests ${programs} ${collectors} tractor tractor-write mat network yield)

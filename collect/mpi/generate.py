@@ -11,7 +11,7 @@ import sys
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Dict, Iterator, List, Tuple
+from typing import Dict, Iterator, Tuple
 
 MAX_ARGUMENTS = 14
 KINDS = {"barrier", "all_to_all", "from_root", "to_root", "scan", "neighbours"}

@@ -25,8 +25,10 @@ TIMEOUT = 120
 _configuration = configparser.ConfigParser()
 _configuration.read_string((BUILD / "tests/harness.ini").read_text())
 FLAVOURS = list(_configuration["mpiexec"])
-PMAT_FLAVOUR = _configuration["build"]["pmat_flavour"] or next(iter(FLAVOURS), None)
+FLAVOUR = "openmpi" if FLAVOURS == ["openmpi"] else "mpich"  # where a test names none
+PMAT_FLAVOUR = _configuration["build"]["pmat_flavour"] or FLAVOUR
 SANITIZED = _configuration["build"].getboolean("sanitized")
+ANOTHER_MPI = bool(_configuration["build"]["another_mpi"])  # than the one of the system's packages
 
 _ON_THIS_HOST = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -45,7 +47,7 @@ def tool(name):
     return BUILD / "bin" / name
 
 
-def app(name, flavour="mpich"):
+def app(name, flavour=FLAVOUR):
     """A program built by peat_test_app."""
     return BUILD / "tests/apps" / flavour / name
 
@@ -66,7 +68,7 @@ def environment(extra=None):
     return {name: str(value) for name, value in result.items() if value is not None}
 
 
-def mpiexec(ranks, flavour="mpich", preloads=(), spin=False):
+def mpiexec(ranks, flavour=FLAVOUR, preloads=(), spin=False):
     """The words before a program. Unless `spin`, an idle MPICH rank sleeps for 50 us at a time."""
     libraries = list(preloads) + ([preload("yield")] if flavour == "mpich" and not spin else [])
     words = [_configuration["mpiexec"][flavour], "-n", str(ranks)]
@@ -163,7 +165,7 @@ class Case(unittest.TestCase):
     def tool(self, name, *arguments, **options):
         return self.command(tool(name), *arguments, **options)
 
-    def trace(self, program, *arguments, ranks=2, flavour="mpich", flags=(), preloads=(), spin=False, **options):
+    def trace(self, program, *arguments, ranks=2, flavour=FLAVOUR, flags=(), preloads=(), spin=False, **options):
         """Runs `program`, a Path or the name of a test app, under tractor with `flags`."""
         program = program if isinstance(program, Path) else app(program, flavour)
         return self.command(*mpiexec(ranks, flavour, preloads, spin), tool("tractor"), *flags, program,

@@ -1,0 +1,225 @@
+/* What programs do around their MPI calls: threads, callbacks, children, regions, and dying. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <tractor.h>
+
+#include "scenario.h"
+
+#define THREADS 8
+#define WAVES 20
+
+static void swap(int tag)
+{
+    char bytes[1000] = "";
+    MPI_Sendrecv_replace(bytes, tag, MPI_BYTE, !rank, tag, !rank, tag, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void *work_in_thread(void *number)
+{
+    MPI_Request requests[2];
+    int tag = (int)(intptr_t)number;
+    char bytes[1000];
+    tractor_region_begin("worker"); /* ends with the thread */
+    for (int i = 0; i < 5; i++) {
+        MPI_Irecv(bytes, sizeof bytes, MPI_BYTE, !rank, tag, WORLD, &requests[0]);
+        MPI_Isend(out, tag, MPI_BYTE, !rank, tag, WORLD, &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    }
+    return NULL;
+}
+
+static void *wait_in_thread(void *request)
+{
+    MPI_Wait(request, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+SCENARIO(threads, START_THREADS)
+{
+    pthread_t threads[THREADS];
+    MPI_Request request;
+    for (intptr_t wave = 0; wave < WAVES; wave++) {
+        for (int i = 0; i < THREADS; i++)
+            CHECK(pthread_create(&threads[i], NULL, work_in_thread, (void *)(wave * THREADS + i + 1)) == 0);
+        for (int i = 0; i < THREADS; i++)
+            pthread_join(threads[i], NULL);
+    }
+    MPI_Irecv(in, 999, MPI_BYTE, MPI_ANY_SOURCE, 999, WORLD, &request);
+    pthread_create(threads, NULL, wait_in_thread, &request);
+    MPI_Send(out, 999, MPI_BYTE, !rank, 999, WORLD);
+    pthread_join(*threads, NULL);
+}
+
+static int on_delete(MPI_Comm comm, int key, void *value, void *state)
+{
+    (void)comm, (void)key, (void)state;
+    swap((int)(intptr_t)value);
+    return MPI_SUCCESS;
+}
+
+/* The second callback runs inside MPI_Finalize. */
+SCENARIO(callbacks, START_SINGLE)
+{
+    int key;
+    MPI_Comm copy;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, NULL);
+    MPI_Comm_dup(WORLD, &copy);
+    MPI_Comm_set_attr(copy, key, (void *)1);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, (void *)2);
+    MPI_Comm_free(&copy);
+}
+
+SCENARIO(children, START_SINGLE)
+{
+    int status;
+    swap(1);
+    pid_t child = fork();
+    if (child == 0) {
+        for (int i = 0; i < 10000; i++) {
+            tractor_region_begin("child");
+            tractor_region_end("child");
+        }
+        _exit(5);
+    }
+    CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 5);
+    CHECK(WEXITSTATUS(system("ls / >/dev/null; exit 6")) == 6);
+    swap(2);
+}
+
+static void on_child(int number)
+{
+    _exit(number);
+}
+
+/* Nothing of the collector shows, through flushes and the final write. */
+SCENARIO(unchanged, START_ITSELF)
+{
+    CHECK(chdir("/") == 0);
+    MPI_Init(NULL, NULL);
+    CHECK(chdir("/usr") == 0);
+    for (int i = 0; i < 20000; i++) {
+        errno = EDOM;
+        MPI_Send(out, 1, MPI_BYTE, MPI_PROC_NULL, 0, WORLD);
+        CHECK(errno == EDOM);
+    }
+    signal(SIGCHLD, on_child);
+    MPI_Finalize();
+    CHECK(wait(NULL) < 0 && errno == ECHILD);
+    int finalized;
+    MPI_Finalized(&finalized);
+    CHECK(finalized);
+}
+
+SCENARIO(regions, START_SINGLE)
+{
+    tractor_region_begin("outer");
+    for (int i = 0; i < 2; i++) {
+        tractor_region_begin("inner");
+        MPI_Barrier(WORLD);
+        tractor_region_end("inner");
+    }
+    tractor_region_end("never begun");
+    tractor_region_begin("left open");
+    swap(1);
+    tractor_region_end("outer");
+    MPI_Pcontrol(3);
+    swap(2);
+    MPI_Pcontrol(-3);
+}
+
+/* Each argument is a level, after which the ranks swap a message whose tag counts up from 1. */
+SCENARIO(levels, START_SINGLE)
+{
+    for (int i = 0; arguments[i]; i++) {
+        MPI_Pcontrol(atoi(arguments[i]));
+        swap(i + 1);
+        MPI_Barrier(WORLD);
+    }
+}
+
+/* Six messages on one channel, told apart by size. The ranks' regions are 2 to 5, and 3 to 6. */
+SCENARIO(shifted_gates, START_SINGLE)
+{
+    for (int bytes = 1; bytes <= 6; bytes++) {
+        MPI_Pcontrol(bytes == 2 + rank ? 1 : bytes == 6 + rank ? -1 : 0);
+        if (rank == 0)
+            MPI_Send(out, bytes, MPI_BYTE, 1, 0, WORLD);
+        else
+            MPI_Recv(in, 100, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
+static void spin_for(long milliseconds)
+{
+    struct timespec start, now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+    do
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 < milliseconds);
+}
+
+/* 50 ms of computation, then a pause too long for 32 bits of ticks if the argument says so. */
+SCENARIO(timed, START_SINGLE)
+{
+    MPI_Barrier(WORLD);
+    double start = MPI_Wtime();
+    spin_for(50);
+    sleep(*arguments ? (unsigned)atoi(*arguments) : 0);
+    REPORT("%.0f\n", (MPI_Wtime() - start) * 1e9);
+    MPI_Barrier(WORLD);
+}
+
+/* After 5000 sends and a swap rank 1 waits for a message, and rank 0 ends as the argument says. */
+SCENARIO(ending, START_SINGLE)
+{
+    for (int i = 0; i < 5000; i++)
+        MPI_Send(out, 1, MPI_BYTE, MPI_PROC_NULL, 0, WORLD);
+    swap(1);
+    if (rank == 1)
+        MPI_Recv(in, 1, MPI_BYTE, 0, 2, WORLD, MPI_STATUS_IGNORE);
+    usleep(arguments[1] ? 1000 * (unsigned)atoi(arguments[1]) : 200000);
+    if (strcmp(*arguments, "abort") == 0)
+        MPI_Abort(WORLD, 3);
+    if (strcmp(*arguments, "exit") == 0)
+        exit(3);
+    raise(atoi(*arguments));
+    exit(4);
+}
+
+static void die_in(long microseconds)
+{
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    struct itimerspec delay = {.it_value = {microseconds / 1000000, microseconds % 1000000 * 1000 + 1}};
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && timer_settime(timer, 0, &delay, NULL) == 0);
+}
+
+/* running|finalizing MICROSECONDS: is killed so long after that begins. The file progress.RANK counts the
+ * completed calls of MPI_Sendrecv. */
+SCENARIO(killed, START_SINGLE)
+{
+    char name[32];
+    snprintf(name, sizeof name, "progress.%d", rank);
+    int file = open(name, O_RDWR | O_CREAT, 0600);
+    CHECK(ftruncate(file, sizeof(int64_t)) == 0);
+    volatile int64_t *done = mmap(NULL, sizeof *done, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    bool running = strcmp(*arguments, "running") == 0;
+    MPI_Barrier(WORLD);
+    if (running && rank == 0)
+        die_in(atol(arguments[1]));
+    for (int i = 0; running || i < 100000; i++) {
+        int peer = i % 4 ? MPI_PROC_NULL : rank;
+        MPI_Sendrecv(out, i % 199, MPI_BYTE, peer, i % 30000, in, 200, MPI_BYTE, peer, MPI_ANY_TAG, WORLD,
+                     MPI_STATUS_IGNORE);
+        ++*done;
+    }
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        die_in(atol(arguments[1]));
+}

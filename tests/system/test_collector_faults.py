@@ -1,0 +1,152 @@
+"""Runs that are killed, and disks that fail."""
+import collections
+import random
+import signal
+import struct
+import subprocess
+from pathlib import Path
+
+import harness
+import traced
+from harness import each_flavour, long_test, preload
+
+
+class Endings(traced.Case):
+    def end(self, *words, **options):
+        self.assertNotEqual(self.run_scenario("ending", *words, check=False, **options).returncode, 0)
+
+    def check_trace(self, *arguments, ranks=(0, 1)):
+        trace = self.read(*arguments, "-o", "out")
+        self.assertEqual([trace.counts(rank)["Send"] for rank in ranks], [5000] * len(ranks))
+        self.assertEqual(list(trace.tables["ranks"]["complete"]), [0, 0])
+        if 1 in ranks:
+            self.assertEqual((trace.calls(1)[-1], trace.messages("tag")), ("Recv", [(1,), (1,)]))
+        return trace
+
+    @each_flavour
+    def test_every_completed_call_and_the_open_one_are_kept(self, flavour):
+        for how in (int(signal.SIGKILL), int(signal.SIGTERM), int(signal.SIGSEGV), "abort", "exit"):
+            with self.subTest(how):
+                self.new_folder()
+                self.end(how, flavour=flavour)
+                self.assertEqual(self.check_trace().calls()[-1], "Abort" if how == "abort" else "Sendrecv_replace")
+
+    def test_recovery_gives_rank_files_with_the_same_calls(self):
+        self.end("abort")
+        before = self.check_trace().rows("events")
+        self.tool("mat", "--recover")
+        self.assertEqual(self.files(), ["tractor_t.0.h5", "tractor_t.1.h5"])
+        self.assertEqual(self.check_trace().rows("events"), before)
+
+    def test_recovery_of_statistics(self):
+        self.end(int(signal.SIGKILL), flags=["--write-trace=0"])
+        self.tool("mat", "--recover")
+        self.assertEqual((self.folder / "tractor_t.summary.csv").read_text().count('"MPI_Send",5000,'), 2)
+
+    def test_events_kept_in_memory_are_lost_but_the_trace_opens(self):
+        self.end("abort", flags=["--use-realtime-dump=0"])
+        self.assertEqual(list(self.read().tables["ranks"]["complete"]), [0, 0])
+
+    def test_a_network_folder_outlives_the_loss_of_the_node(self):
+        """The folder only claims to be on NFS. Removing the mappings stands in for wiping the node."""
+        for words, ranks in [((int(signal.SIGTERM),), (0,)), (("abort",), (0,)), ((int(signal.SIGKILL), 2600), (0, 1))]:
+            with self.subTest(words):
+                self.new_folder()
+                self.end(*words, flags=["-o", "network"], preloads=[preload("network")])
+                mappings = [Path("/dev/shm", name) for name in self.files("network") if name.endswith(".live")]
+                for path in mappings:
+                    self.addCleanup(path.unlink, missing_ok=True)
+                self.check_trace("-w", "network")
+                for path in mappings:
+                    path.unlink()
+                self.assertEqual(len(mappings), 2)
+                self.check_trace("-w", "network", ranks=ranks)
+
+    def test_a_finished_run_leaves_no_mapping_behind(self):
+        (self.folder / "local").mkdir()
+        self.run_scenario("datatypes", flags=["--tmp-dir=local"])
+        self.assertEqual((self.files(), self.files("local")), (["tractor_t.0.h5", "tractor_t.1.h5"], []))
+        self.end("abort", flags=["--tmp-dir=local"])
+        self.assertEqual(len(self.files("local")), 2)
+
+
+class Kills(traced.Case):
+    def kill(self, seed):
+        """Returns what rank 0 left, which shows when it died."""
+        chance = random.Random(seed)
+        phase = chance.choice(["running", "finalizing"])
+        self.new_folder()
+        self.run_scenario("killed", phase, int(10 ** chance.uniform(2 if phase == "running" else 3.3, 4.7)),
+                          flavour=harness.FLAVOURS[seed % len(harness.FLAVOURS)], check=False)
+        trace = self.read()
+        for rank in range(2):
+            (done,) = struct.unpack("q", (self.folder / f"progress.{rank}").read_bytes())
+            self.assertIn(trace.counts(rank)["Sendrecv"], (done, done + 1))
+            messages = trace.tables.get("messages", {"sender": [], "tag": []})
+            tags = [tag for sender, tag in zip(messages["sender"], messages["tag"]) if sender == rank]
+            expected = [call % 30000 for call in range(0, done, 4)]
+            self.assertTrue(tags[:len(expected)] == expected, f"rank {rank} lacks messages")
+        return phase, *sorted({name.split(".")[-1] for name in self.files() if name.startswith("tractor_t.0.")})
+
+    def kill_at(self, seeds):
+        left = collections.Counter()
+        for seed in seeds:
+            with self.subTest(seed=seed):
+                left[self.kill(seed)] += 1
+        return left
+
+    def test_a_few_random_moments(self):
+        self.kill_at(range(6))
+
+    @long_test
+    def test_200_random_moments(self):
+        left = self.kill_at(range(100, 300))
+        print(dict(left))
+        self.assertTrue(any("tmp" in kinds for kinds in left), "no kill fell within the final write")
+
+
+class Disks(traced.Case):
+    def on_small_disk(self, options, *words):
+        """Runs the workload with its trace on a tmpfs of its own, and copies out what is left."""
+        if subprocess.run(["unshare", "-rm", "mount", "-t", "tmpfs", "none", self.folder],
+                          capture_output=True).returncode:
+            self.skipTest("a private mount is not allowed here")
+        script = f'mkdir disk && mount -t tmpfs -o {options} none disk && "$@" && cp -r disk/. .'
+        self.result = self.command("unshare", "-rm", "sh", "-c", script, "sh", *harness.mpiexec(2),
+                                   harness.tool("tractor"), "-o", "disk", harness.app("workload"), *words)
+        self.assertIn("ns_per_call", self.result.stdout)
+
+    def check_one_warning(self, cause):
+        self.assertEqual(len(self.said()), 1, self.said())
+        self.assertIn(cause, self.said()[0])
+
+    def test_a_disk_that_fills_during_the_run(self):
+        self.on_small_disk("size=2m", "null", 1e6)
+        self.check_one_warning("No space left on device")
+        trace = self.read()
+        self.assertEqual(list(trace.tables["ranks"]["complete"]), [0, 0])
+        self.assertGreater(trace.counts(0)["Send"] + trace.counts(1)["Send"], 50000)
+
+    def test_a_disk_with_no_room_for_the_final_write(self):
+        self.on_small_disk("nr_inodes=5", "null", 1e4)
+        self.assertIn("No space left on device", self.result.stderr)
+        self.assertEqual(self.read().counts()["Send"], 10000)
+
+    def test_a_disk_that_is_full_from_the_start(self):
+        self.on_small_disk("size=4k", "null", 1e4)
+        self.check_one_warning("No space left on device")
+        self.assertEqual(self.files(), [])
+
+    def test_a_read_only_disk(self):
+        self.on_small_disk("ro", "null", 1e4)
+        self.check_one_warning("Read-only file system")
+
+    def test_a_folder_that_is_a_file(self):
+        (self.folder / "file").touch()
+        self.run_scenario("communicators", ranks=4, flags=["-o", "file"])
+        self.check_one_warning("Not a directory")
+
+    def test_a_limit_on_file_size_raises_no_signal(self):
+        self.result = self.command(*harness.mpiexec(1), "prlimit", "--fsize=40000000", harness.tool("tractor"),
+                                   harness.app("workload"), "null", 4e6)
+        self.check_one_warning("File too large")
