@@ -128,16 +128,53 @@ ALWAYS_INLINE struct trace_signature signature_of(enum record_kind kind, uint32_
                                     .flags = (uint16_t)flags};
 }
 
-ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace_signature *signature)
+/* Reads field by field, as they were stored: a wider load would wait for the stores to retire, which takes
+ * as long as the rest of the call. So the fast paths never assign a whole signature. */
+ALWAYS_INLINE void signature_words(uint64_t *words, const struct trace_signature *signature)
 {
-    /* Read field by field, as they were stored: a wider load would wait for the stores to retire. */
     uint64_t bytes = (uint64_t)signature->bytes;
     uint32_t site = signature->site, comm = signature->comm, link = signature->link;
     uint32_t peer = (uint32_t)signature->peer, tag = (uint32_t)signature->tag;
     uint32_t kind = signature->kind, flags = signature->flags;
     __asm__("" : "+r"(site), "+r"(comm), "+r"(peer), "+r"(tag), "+r"(link), "+r"(kind), "+r"(flags));
-    uint64_t words[4] = {bytes, site | (uint64_t)comm << 32, peer | (uint64_t)tag << 32,
-                         link | (uint64_t)(kind | flags << 16) << 32};
+    words[0] = bytes;
+    words[1] = site | (uint64_t)comm << 32;
+    words[2] = peer | (uint64_t)tag << 32;
+    words[3] = link | (uint64_t)(kind | flags << 16) << 32;
+}
+
+ALWAYS_INLINE void signature_store(struct trace_signature *signature, const uint64_t *words)
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++)
+        memcpy((char *)signature + i * sizeof *words, &words[i], sizeof *words);
+}
+
+ALWAYS_INLINE void signature_copy(struct trace_signature *to, const struct trace_signature *from)
+{
+    uint64_t words[4];
+    signature_words(words, from);
+    signature_store(to, words);
+}
+
+ALWAYS_INLINE void signature_reset(struct trace_signature *signature, enum record_kind kind, uint32_t site,
+                                   unsigned flags)
+{
+    struct trace_signature blank = signature_of(kind, site, flags);
+    signature->bytes = blank.bytes;
+    signature->site = blank.site;
+    signature->comm = blank.comm;
+    signature->peer = blank.peer;
+    signature->tag = blank.tag;
+    signature->link = blank.link;
+    signature->kind = blank.kind;
+    signature->flags = blank.flags;
+}
+
+ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace_signature *signature)
+{
+    uint64_t words[4];
+    signature_words(words, signature);
     uint64_t hash = words[0] * HASH_MULTIPLIER + words[1] * UINT64_C(0xbf58476d1ce4e5b9) +
                     words[2] * UINT64_C(0x94d049bb133111eb) + words[3] * UINT64_C(0xff51afd7ed558ccd);
     uint16_t *ways = thread->signatures[hash >> (64 - SIGNATURE_INDEX_BITS)];
@@ -152,7 +189,7 @@ ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace
                    age < SIGNATURE_WINDOW))
             return count - 1 - age;
     }
-    memcpy(&live->ring[count % SIGNATURE_RING], words, sizeof words);
+    signature_store(&live->ring[count % SIGNATURE_RING], words);
     __atomic_store_n(&live->signature_count, count + 1, __ATOMIC_RELEASE);
     ways[1] = ways[0];
     ways[0] = (uint16_t)count;
@@ -193,7 +230,7 @@ ALWAYS_INLINE uint64_t recorder_advance(struct thread *thread, uint64_t time)
 ALWAYS_INLINE void recorder_begin(struct call *call, struct thread *thread, uint32_t site, unsigned mode)
 {
     thread->state = THREAD_BUSY;
-    call->signature = signature_of(KIND_CALL, site, mode & MODE_UNTIMED ? RECORD_UNTIMED : 0);
+    signature_reset(&call->signature, KIND_CALL, site, mode & MODE_UNTIMED ? RECORD_UNTIMED : 0);
     call->thread = thread;
     call->mode = mode;
     call->level = thread->level;
@@ -207,7 +244,7 @@ ALWAYS_INLINE void recorder_pending_part(struct call *call, const struct trace_s
 {
     struct live_slot *live = call->thread->slot.live;
     if (live->pending_count < LIVE_PENDING)
-        live->pending[live->pending_count++] = *part;
+        signature_copy(&live->pending[live->pending_count++], part);
 }
 
 /* 2. The signature says what is about to be done. The real function is next. */
@@ -219,7 +256,7 @@ ALWAYS_INLINE void recorder_enter(struct call *call)
         call->start = clock_now();
     else
         recorder_enter_slow(call);
-    live->pending[0] = call->signature;
+    signature_copy(&live->pending[0], &call->signature);
     live->pending_start = call->start;
     __atomic_store_n(&live->pending_at, live->record_count + 1, __ATOMIC_RELEASE);
     thread->state = THREAD_INSIDE;

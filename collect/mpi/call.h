@@ -60,7 +60,7 @@ ALWAYS_INLINE struct trace_signature call_new_part(const struct mpi_call *call, 
 ALWAYS_INLINE void call_make_plain(struct mpi_call *call)
 {
     struct trace_signature *signature = &call->base.signature;
-    *signature = signature_of(KIND_CALL, signature->site, signature->flags & RECORD_UNTIMED);
+    signature_reset(signature, KIND_CALL, signature->site, signature->flags & RECORD_UNTIMED);
 }
 
 void call_commit(struct mpi_call *call);

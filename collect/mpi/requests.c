@@ -35,8 +35,8 @@ ALWAYS_INLINE void unlock_shard(struct shard *shard)
         pthread_mutex_unlock(&shard->lock);
 }
 
-ALWAYS_INLINE void add(const struct mpi_call *call, uint64_t handle, const void *variable,
-                       const struct request *request)
+/* The caller fills in the request, which no other thread looks at before this call has returned. */
+ALWAYS_INLINE struct request *add(const struct mpi_call *call, uint64_t handle, const void *variable)
 {
     struct shard *shard = lock_shard(handle);
     struct entry *entry = shard->spare;
@@ -46,7 +46,10 @@ ALWAYS_INLINE void add(const struct mpi_call *call, uint64_t handle, const void 
         entry = malloc(sizeof *entry);
     struct map_entry *slot = likely(entry) ? map_reserve(&shard->handles, handle) : NULL;
     if (likely(slot)) {
-        *entry = (struct entry){*request, handle, call->base.end, variable, entry, entry};
+        entry->handle = handle;
+        entry->time = call->base.end;
+        entry->variable = variable;
+        entry->next = entry->previous = entry;
         if (slot->value) {
             entry->next = (struct entry *)slot->value;
             entry->previous = entry->next->previous;
@@ -56,16 +59,18 @@ ALWAYS_INLINE void add(const struct mpi_call *call, uint64_t handle, const void 
         }
     }
     unlock_shard(shard);
-    if (unlikely(!slot)) {
-        free(entry);
-        store_out_of_memory();
-    }
+    if (likely(slot))
+        return &entry->request;
+    static THREAD_LOCAL struct request nowhere;
+    free(entry);
+    store_out_of_memory();
+    return &nowhere;
 }
 
 void requests_add(const struct mpi_call *call, uint64_t handle, const void *variable,
                   const struct request *request)
 {
-    add(call, handle, variable, request);
+    *add(call, handle, variable) = *request;
 }
 
 static struct entry *choose(struct entry *oldest, const void *variable, uint64_t before)
@@ -125,15 +130,17 @@ void requests_commit_operation(struct mpi_call *call, unsigned flags, struct mem
         const MPI_Request *variable = ARGUMENT(call, MPI_Request *, ROLE_REQUEST);
         /* One without meaning is kept too, lest its handle be taken for that of a send. */
         bool tracked = signature->kind != KIND_CALL && signature->kind <= KIND_NEIGHBOURS;
-        struct request request = {*signature, .flags = flags, .peers = members_share(peers)};
+        struct request *request = add(call, KEY(*variable), variable);
+        signature_copy(&request->posted, signature);
+        request->flags = flags;
+        request->peers = members_share(peers);
         if (flags & REQUEST_PERSISTENT || call->function->options & OPTION_PERSISTENT) {
-            request.flags |= REQUEST_PERSISTENT;
+            request->flags |= REQUEST_PERSISTENT;
             call_make_plain(call);
         } else if (tracked) {
-            request_activate(&request, call);
+            request_activate(request, call);
             signature->flags |= RECORD_REQUEST | (request_is_shared(*variable) ? RECORD_AT_ONCE : 0);
         }
-        add(call, KEY(*variable), variable, &request);
     }
     if (unlikely(signature->kind == KIND_CALL))
         call_commit_plain(call);
