@@ -11,6 +11,12 @@ peat_test_app(scenarios apps/scenarios/main.c apps/scenarios/collectives.c apps/
 peat_test_app(exceptions apps/exceptions.cpp OPTIONS -finstrument-functions -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX)
 set(programs app_workload app_scenarios app_exceptions)
 
+find_library(PEAT_TEST_SDE sde)
+if(PEAT_PAPI AND PEAT_TEST_SDE)
+    peat_test_app(counted apps/counted.c OPTIONS -isystem ${PAPI_INCLUDE} ${PEAT_TEST_SDE})
+    list(APPEND programs app_counted)
+endif()
+
 find_program(PEAT_TEST_FORTRAN gfortran)
 if(PEAT_TEST_FORTRAN)
     foreach(binding HEADER MODULE F08)
@@ -20,7 +26,7 @@ if(PEAT_TEST_FORTRAN)
             file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/apps/${flavour}/${name}.modules)
         endforeach()
         peat_test_app(${name} ${PROJECT_SOURCE_DIR}/collect/api/tractor.f90 apps/bindings.F90 apps/bindings_c.c
-                      OPTIONS -DUSE_${binding} -J${name}.modules -fallow-argument-mismatch -w)
+                      OPTIONS -DUSE_${binding} -J${name}.modules -fallow-argument-mismatch -w -O0)
         list(APPEND programs app_${name})
     endforeach()
 endif()

@@ -236,7 +236,8 @@ void recorder_fold_poll(struct call *call, uint64_t longest_gap)
 {
     struct thread *thread = call->thread;
     struct live_slot *live = thread->slot.live;
-    signature_reset(&call->signature, KIND_CALL, call->signature.site, call->signature.flags & RECORD_UNTIMED);
+    signature_reset(&call->signature, KIND_CALL, call->signature.site,
+                    call->signature.flags & RECORD_UNTIMED);
     if (thread->level > call->level || call->mode & MODE_COUNTERS || (call->end - call->start) >> 32) {
         recorder_commit(call);
     } else if (call->mode & MODE_UNTIMED) {

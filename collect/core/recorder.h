@@ -9,6 +9,7 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE __attribute__((noinline)) /* even where a caller inlines all that it can */
 #define EXPORTED __attribute__((visibility("default")))
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
@@ -91,14 +92,14 @@ void recorder_finish(void);
 /* A record of this instant that is no event, such as KIND_GATE_ON. */
 void recorder_mark(struct thread *thread, enum record_kind kind, uint32_t site);
 
-void recorder_flush(struct thread *thread);
-void recorder_append_long(struct thread *thread, uint64_t gap, uint64_t duration);
-void recorder_enter_slow(struct call *call);
-void recorder_close_call(struct call *call);
-void recorder_end_slow(struct call *call);
+OUT_OF_LINE void recorder_flush(struct thread *thread);
+OUT_OF_LINE void recorder_append_long(struct thread *thread, uint64_t gap, uint64_t duration);
+OUT_OF_LINE void recorder_enter_slow(struct call *call);
+OUT_OF_LINE void recorder_close_call(struct call *call);
+OUT_OF_LINE void recorder_end_slow(struct call *call);
 void recorder_attend(struct thread *thread);
 void recorder_commit_poll(struct call *call);
-void recorder_fold_poll(struct call *call, uint64_t longest_gap);
+OUT_OF_LINE void recorder_fold_poll(struct call *call, uint64_t longest_gap);
 
 ALWAYS_INLINE struct cached_site *site_cache_ways(struct thread *thread, uint64_t key)
 {

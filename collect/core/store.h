@@ -22,7 +22,7 @@ void store_setting(const char *name, const char *value);
 
 /* Says why, once, marks the trace incomplete and ends the recording. Needs the lock. */
 void store_fail_locked(const char *what, int cause);
-void store_out_of_memory(void);
+__attribute__((cold, noinline)) void store_out_of_memory(void);
 
 struct store_slot {
     struct live_slot *live;

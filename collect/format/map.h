@@ -16,7 +16,7 @@ struct map {
     unsigned shift;
 };
 
-bool map_grow(struct map *map);
+__attribute__((noinline)) bool map_grow(struct map *map);
 void map_clear(struct map *map);
 
 static inline size_t map_home(const struct map *map, uint64_t key)

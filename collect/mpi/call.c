@@ -4,19 +4,19 @@ bool mpi_is_threaded;
 
 void call_commit(struct mpi_call *call)
 {
-    recorder_commit(&call->base);
+    recorder_commit(call->base);
 }
 
 void call_part(struct mpi_call *call, const struct trace_signature *part)
 {
-    recorder_part(&call->base, part);
+    recorder_part(call->base, part);
 }
 
 void call_commit_plain(struct mpi_call *call)
 {
     call_make_plain(call);
-    if (call->base.mode & MODE_UNTIMED)
-        recorder_commit_poll(&call->base);
+    if (call->base->mode & MODE_UNTIMED)
+        recorder_commit_poll(call->base);
     else
         call_commit(call);
 }

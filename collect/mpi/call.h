@@ -5,20 +5,29 @@
 
 #define INLINE_REQUESTS 32
 
-struct mpi_call {
+/* The part of a call whose address leaves the collector's own code. */
+struct call_frame {
     struct call base;
+    const struct function *function;
+    struct trace_signature receive; /* as posted */
+    MPI_Request handles[INLINE_REQUESTS];
+    struct request *awaited[LIVE_PENDING - 1]; /* what the first handles name for certain, or NULL */
+    MPI_Status statuses[INLINE_REQUESTS];      /* in place of those that the program ignores */
+};
+
+/* The rest, which can thus stay in registers. */
+struct mpi_call {
+    struct call *base;
+    struct call_frame *frame;
     const struct function *function;
     word *arguments;
     uintptr_t caller;
     int result;
     struct comm *comm;
-    struct trace_signature receive; /* as posted */
-    uint64_t kept;                  /* a family's own, from before the call */
-    void *memory;                   /* freed after the call */
+    uint64_t kept; /* a family's own, from before the call */
+    void *memory;  /* freed after the call */
     int count;
     MPI_Request *handles; /* as they were before the call */
-    MPI_Request inline_handles[INLINE_REQUESTS];
-    MPI_Status statuses[INLINE_REQUESTS]; /* in place of those that the program ignores */
 };
 
 /* Whether several threads may be in MPI at once. */
@@ -46,20 +55,20 @@ ALWAYS_INLINE int64_t call_count(const struct mpi_call *call, int role)
 ALWAYS_INLINE void call_need_status(struct mpi_call *call)
 {
     if (call_has(call, ROLE_STATUS) && ARGUMENT(call, MPI_Status *, ROLE_STATUS) == MPI_STATUS_IGNORE)
-        *call_argument(call, ROLE_STATUS) = (word)call->statuses;
+        *call_argument(call, ROLE_STATUS) = (word)call->frame->statuses;
 }
 
 /* A signature for a part of this call. */
 ALWAYS_INLINE struct trace_signature call_new_part(const struct mpi_call *call, enum record_kind kind)
 {
-    const struct trace_signature *whole = &call->base.signature;
+    const struct trace_signature *whole = &call->base->signature;
     return signature_of(kind, whole->site, RECORD_PART | (whole->flags & RECORD_UNTIMED));
 }
 
 /* Leaves the call its timing and no meaning. */
 ALWAYS_INLINE void call_make_plain(struct mpi_call *call)
 {
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     signature_reset(signature, KIND_CALL, signature->site, signature->flags & RECORD_UNTIMED);
 }
 
@@ -69,7 +78,7 @@ void call_part(struct mpi_call *call, const struct trace_signature *part);
 /* For a call without meaning or parts: if it is filtered out, it leaves no record. */
 void call_commit_plain(struct mpi_call *call);
 
-bool error_is_of_class(int code, int class);
+OUT_OF_LINE bool error_is_of_class(int code, int class);
 
 /* A receive that was truncated has still taken its message. */
 static inline bool error_delivers(int code)

@@ -8,13 +8,14 @@
 
 static enum origin origin_of(uintptr_t address)
 {
+    /* A call seems to be the collector's when a binding that it called ends with a jump. */
     static const struct {
         const char *pattern;
         enum origin origin;
     } modules[] = {
         {"libmpi.so*", ORIGIN_LIBRARY},     {"libmpich.so*", ORIGIN_LIBRARY},
         {"libmpi_cray.*", ORIGIN_LIBRARY},  {"mca_*.so", ORIGIN_LIBRARY},
-        {"libmca_*", ORIGIN_LIBRARY},       {"libtractor*", ORIGIN_LIBRARY},
+        {"libmca_*", ORIGIN_LIBRARY},       {"libtractor*", ORIGIN_BINDING},
         {"libmpifort*", ORIGIN_BINDING},    {"libmpichfort*", ORIGIN_BINDING},
         {"libmpi_mpifh*", ORIGIN_BINDING},  {"libmpi_usempi*", ORIGIN_BINDING},
         {"libmpicxx.so*", ORIGIN_BINDING},  {"libmpichcxx.so*", ORIGIN_BINDING},

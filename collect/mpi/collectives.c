@@ -52,12 +52,12 @@ static int64_t buffer_bytes(const struct mpi_call *call, enum side side)
     return call_has(call, side + ROLE_COUNT) ? share_bytes(call, other, own) : side_bytes(call, other);
 }
 
-static void collective_before(struct mpi_call *call)
+void collective_before(struct mpi_call *call)
 {
     struct comm *comm = call_find_comm(call);
     if (unlikely(!comm))
         return;
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     unsigned kind = call->function->kind;
     bool sends = true, receives = true;
     if (kind == KIND_NEIGHBOURS && !comm->has_topology)
@@ -77,11 +77,11 @@ static void collective_before(struct mpi_call *call)
                          receives ? buffer_bytes(call, SIDE_RECEIVE) : 0);
 }
 
-static void collective_after(struct mpi_call *call)
+void collective_after(struct mpi_call *call)
 {
     /* Ranks may start their persistent collectives in any order, so each is a channel of its own. */
     if (unlikely(call->function->options & OPTION_PERSISTENT) && call->comm && call->result == MPI_SUCCESS)
-        call->base.signature.comm = comm_define_channel(call->comm, comm_next_child(call->comm));
+        call->base->signature.comm = comm_define_channel(call->comm, comm_next_child(call->comm));
     requests_commit_operation(call, 0, NULL);
 }
 

@@ -28,7 +28,7 @@ struct cached_comm {
 
 extern THREAD_LOCAL struct cached_comm comm_cache[1 << COMM_CACHE_BITS];
 extern _Atomic uint64_t comm_epoch;
-struct comm *comm_find_slowly(uint64_t key, struct cached_comm *entry);
+OUT_OF_LINE struct comm *comm_find_slowly(uint64_t key, struct cached_comm *entry);
 
 /* NULL for a handle that is not known, such as an invalid one. */
 ALWAYS_INLINE struct comm *comm_find(uint64_t key)
@@ -65,10 +65,10 @@ struct comm *comm_add(MPI_Comm handle, uint64_t seed, uint32_t site);
 void comm_add_copy(uint64_t key, const struct comm *parent, uint64_t identity, uint32_t site, bool hidden);
 
 /* A row for a channel that has its own order of operations, and is shown as `owner`. */
-uint32_t comm_define_channel(const struct comm *owner, uint64_t identity);
+OUT_OF_LINE uint32_t comm_define_channel(const struct comm *owner, uint64_t identity);
 
 void comm_set_name(const struct comm *comm, const char *name);
-void comm_load_topology(struct comm *comm, MPI_Comm handle);
+OUT_OF_LINE void comm_load_topology(struct comm *comm, MPI_Comm handle);
 
 /* Frees the object. Another thread may have been given its handle already. */
 void comm_remove(uint64_t key, struct comm *comm);

@@ -2,19 +2,12 @@
 
 #include <stdlib.h>
 
-static bool status_is_believable(const struct request *request, const MPI_Status *status)
-{
-    const struct trace_signature *posted = &request->posted;
-    return status_bytes(status) > 0 && status_bytes(status) <= posted->bytes && status->MPI_SOURCE >= 0 &&
-           (posted->tag == TAG_ANY ? status->MPI_TAG >= 0 : status->MPI_TAG == posted->tag);
-}
-
 void completion_record(struct mpi_call *call, const struct request *request, const MPI_Status *status)
 {
     const struct trace_signature *posted = &request->posted;
     unsigned flags = RECORD_PART | (posted->flags & RECORD_UNTIMED) | (status ? 0 : RECORD_FREED);
     struct trace_signature part = signature_of(KIND_COMPLETION, posted->site, flags);
-    request_link(request, call->base.thread, &part);
+    request_link(request, call->base->thread, &part);
     if (unlikely(request->flags & REQUEST_ALSO_SENDS)) {
         struct trace_signature send = part;
         send.link += part.flags & RECORD_FOREIGN ? -1 : 1;
@@ -27,8 +20,7 @@ void completion_record(struct mpi_call *call, const struct request *request, con
         part.peer = posted->peer;
         part.tag = posted->tag;
         part.bytes = posted->bytes;
-    } else if (status && request->flags & REQUEST_RECEIVES &&
-               (likely(!(request->flags & REQUEST_NO_STATUS)) || status_is_believable(request, status))) {
+    } else if (status && request->flags & REQUEST_RECEIVES && likely(!(request->flags & REQUEST_NO_STATUS))) {
         part.flags |= RECORD_ARRIVED;
         status_describe(status, posted->peer, request->peers, &part);
     } else if (!status && request->flags & REQUEST_CANCELLING && request->flags & REQUEST_RECEIVES) {
@@ -56,23 +48,28 @@ static void commit_once(struct mpi_call *call, bool *committed)
     *committed = true;
 }
 
-static void note_awaited(struct mpi_call *call)
+/* Returns how many handles it looked up. */
+static int note_awaited(struct mpi_call *call)
 {
-    for (int i = 0; i < call->count && i < LIVE_PENDING - 1; i++) {
-        const struct request *request = requests_find(call, KEY(call->handles[i]), &variables_of(call)[i]);
+    int count = call->count < LIVE_PENDING - 1 ? call->count : LIVE_PENDING - 1;
+    for (int i = 0; i < count; i++) {
+        struct request *request = requests_find(call, KEY(call->handles[i]), &variables_of(call)[i]);
+        bool is_certain = request && request_variable(request) == &variables_of(call)[i] && !mpi_is_threaded;
+        call->frame->awaited[i] = is_certain ? request : NULL;
         if (request && request->flags & REQUEST_ACTIVE) {
             struct trace_signature part = call_new_part(call, KIND_AWAIT);
-            request_link(request, call->base.thread, &part);
-            recorder_pending_part(&call->base, &part);
+            request_link(request, call->base->thread, &part);
+            recorder_pending_part(call->base, &part);
         }
     }
+    return count;
 }
 
 /* Completion overwrites the handles, so they are copied first. */
 static void keep_handles(struct mpi_call *call)
 {
     size_t count = (size_t)count_of(call);
-    call->handles = call->inline_handles;
+    call->handles = call->frame->handles;
     if (unlikely(count > INLINE_REQUESTS)) {
         call->memory = malloc(count * (sizeof(MPI_Status) + sizeof(MPI_Request)));
         if (call->memory) {
@@ -85,25 +82,29 @@ static void keep_handles(struct mpi_call *call)
     call->count = (int)count;
     for (size_t i = 0; i < count; i++)
         call->handles[i] = variables_of(call)[i];
-    call->base.start = UINT64_MAX; /* it has not begun, so no request is newer */
+    call->base->start = UINT64_MAX; /* it has not begun, so no request is newer */
 }
 
-static void completion_before(struct mpi_call *call)
+void completion_before(struct mpi_call *call)
 {
     keep_handles(call);
     call_need_status(call);
     if (call->count && call_has(call, ROLE_STATUSES) &&
         ARGUMENT(call, MPI_Status *, ROLE_STATUSES) == MPI_STATUSES_IGNORE)
-        *call_argument(call, ROLE_STATUSES) = (word)(call->memory ? call->memory : call->statuses);
+        *call_argument(call, ROLE_STATUSES) = (word)(call->memory ? call->memory : call->frame->statuses);
     if (!call_has(call, ROLE_FLAG) && !(call->function->options & OPTION_POLLS))
-        note_awaited(call);
+        call->kept = (uint64_t)note_awaited(call);
 }
 
 static void end_request(struct mpi_call *call, int index, const MPI_Status *status, bool *committed)
 {
     if ((unsigned)index >= (unsigned)call->count || call->handles[index] == MPI_REQUEST_NULL)
         return;
-    struct request *found = requests_find(call, KEY(call->handles[index]), &variables_of(call)[index]);
+    /* Ending an earlier handle may have taken the request for its own, if the two share a handle. */
+    const MPI_Request *variable = &variables_of(call)[index];
+    struct request *found = (unsigned)index < call->kept ? call->frame->awaited[index] : NULL;
+    if (!found || request_variable(found) != variable)
+        found = requests_find(call, KEY(call->handles[index]), variable);
     if (!found)
         return;
     if (found->flags & REQUEST_ACTIVE) {
@@ -119,7 +120,7 @@ static void end_request(struct mpi_call *call, int index, const MPI_Status *stat
     requests_remove(found);
 }
 
-static void completion_after(struct mpi_call *call)
+void completion_after(struct mpi_call *call)
 {
     bool several = call_has(call, ROLE_STATUSES), committed = false;
     bool in_status =
@@ -129,7 +130,7 @@ static void completion_after(struct mpi_call *call)
                 : several                   ? call->count
                                             : 1;
     if (ended == 0 || call_found_nothing(call)) {
-        recorder_commit_poll(&call->base);
+        recorder_commit_poll(call->base);
         return;
     }
     const MPI_Status *statuses = ARGUMENT(call, MPI_Status *, several ? ROLE_STATUSES : ROLE_STATUS);
@@ -202,7 +203,7 @@ const struct family start_family = {keep_handles, start_after, false};
 static void poll_after(struct mpi_call *call)
 {
     if (call_found_nothing(call))
-        recorder_commit_poll(&call->base);
+        recorder_commit_poll(call->base);
     else
         call_commit_plain(call);
 }

@@ -5,8 +5,8 @@
 
 static void make_collective(struct mpi_call *call, const struct comm *comm)
 {
-    call->base.signature.kind = KIND_ALL_TO_ALL;
-    call->base.signature.comm = comm->row;
+    call->base->signature.kind = KIND_ALL_TO_ALL;
+    call->base->signature.comm = comm->row;
 }
 
 /* The object whose address the call has. */
@@ -35,7 +35,7 @@ static void derive_before(struct mpi_call *call)
 static void derive_after(struct mpi_call *call)
 {
     uint64_t key = call->comm && call->result == MPI_SUCCESS ? pointed_key(call, ROLE_RESULT) : 0;
-    uint32_t site = call->base.signature.site;
+    uint32_t site = call->base->signature.site;
     /* A copy is not asked anything, which that of MPI_Comm_idup could not answer yet. */
     if (key && call->function->options & OPTION_COPIES)
         comm_add_copy(key, call->comm, call->kept, site, !call_has(call, ROLE_RESULT));
@@ -62,7 +62,7 @@ static void assemble_after(struct mpi_call *call)
             call_has(call, ROLE_GROUP) && call_has(call, ROLE_COMM) ? call_find_comm(call) : NULL;
         uint64_t seed = hash_mix(comm_members_key((MPI_Comm)key), tag_key(call));
         seed = comm_count_key(hash_mix(seed, parent ? parent->stored.identity : 0), 0);
-        const struct comm *comm = comm_add((MPI_Comm)key, seed, call->base.signature.site);
+        const struct comm *comm = comm_add((MPI_Comm)key, seed, call->base->signature.site);
         if (comm)
             make_collective(call, comm);
     }

@@ -16,7 +16,7 @@ struct cached_datatype {
 extern THREAD_LOCAL struct cached_datatype datatype_cache[1 << DATATYPE_CACHE_BITS];
 extern _Atomic uint64_t datatype_epoch;
 
-int64_t datatype_measure(MPI_Datatype type, struct cached_datatype *entry);
+OUT_OF_LINE int64_t datatype_measure(MPI_Datatype type, struct cached_datatype *entry);
 
 static inline void datatypes_forget(void)
 {

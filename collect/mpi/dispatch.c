@@ -3,17 +3,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
 
 #include "collect/core/layer.h"
 #include "collect/core/nesting.h"
 #include "collect/core/regions.h"
-#include "collect/core/stacks.h"
 #include "collect/core/warn.h"
-#include "collect/mpi/call.h"
-#include "collect/mpi/callers.h"
 #include "collect/mpi/datatypes.h"
-#include "collect/mpi/filter.h"
+#include "collect/mpi/record.h"
 
 #define FORTRAN_VARIANTS 3
 
@@ -37,8 +33,8 @@ static const struct dispatchers *other_collector;
 
 static bool is_poll(const struct call *base)
 {
-    const struct mpi_call *call = (const struct mpi_call *)base;
-    return call_has(call, ROLE_FLAG) || call->function->options & OPTION_POLLS;
+    const struct function *function = ((const struct call_frame *)base)->function;
+    return function->places[ROLE_FLAG] || function->options & OPTION_POLLS;
 }
 
 static void start_adapter(void)
@@ -71,66 +67,17 @@ static void start_adapter(void)
     errno = saved;
 }
 
-ALWAYS_INLINE word invoke(any_function real, const word *a, const struct function *function, bool fortran)
-{
-    if (unlikely(function->options & OPTION_RETURNS_DOUBLE)) {
-        union {
-            double value;
-            word bits;
-        } result = {((double (*)(void))real)()};
-        return result.bits;
-    }
-    /* As a variadic call, which suits MPI_Pcontrol and harms no other. */
-    word (*call)(word, ...) = (word(*)(word, ...))real;
-    if (function->arity <= 6 && !fortran)
-        return call(a[0], a[1], a[2], a[3], a[4], a[5]);
-    return call(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
-}
-
-struct target {
-    any_function real;
-    word *arguments;
-    enum function_id id;
-    bool fortran;
-};
-
 static word pass_on(struct target target)
 {
-    return invoke(target.real, target.arguments, &functions[target.id], target.fortran);
+    return target_invoke(target);
 }
 
 ALWAYS_INLINE word record(struct thread *thread, struct target target, uintptr_t caller,
                           const struct cached_site *site, unsigned mode)
 {
-    struct mpi_call call;
-    const struct function *function = call.function = &functions[target.id];
-    const struct family *family = target.fortran ? NULL : function->family;
-    call.arguments = target.arguments;
-    call.caller = caller_address(caller);
-    call.memory = NULL;
-    if (unlikely(mode & MODE_NESTED)) {
-        call.base.resume = thread->state;
-        call.base.outer = thread->call;
-    }
-    recorder_begin(&call.base, thread, site->site, mode);
-    if (unlikely(mode & MODE_STACK))
-        call.base.signature.site = stacks_site(thread, site, call.caller, filter_stack_depth);
-    if (family && family->before)
-        family->before(&call);
-    recorder_enter(&call.base);
-    word result = invoke(target.real, target.arguments, function, target.fortran);
-    recorder_leave(&call.base);
-    call.result = (int)result;
-    if (family)
-        family->after(&call);
-    else
-        call_commit(&call);
-    if (unlikely(call.memory))
-        free(call.memory);
-    if (unlikely(mode & MODE_COUNTED))
-        filter_count_call(&call.base);
-    recorder_end(&call.base);
-    return result;
+    const struct family *family = target.fortran ? NULL : functions[target.id].family;
+    return record_call(thread, target, caller, site, mode, family ? family->before : NULL,
+                       family ? family->after : NULL);
 }
 
 /* The program's call, in any state of its thread. */
@@ -161,7 +108,7 @@ static struct thread *recording_thread(void)
 
 static bool is_in_file_call(const struct thread *thread)
 {
-    const struct mpi_call *outer = (const struct mpi_call *)thread->call;
+    const struct call_frame *outer = (const struct call_frame *)thread->call;
     return strcmp(function_names[outer->function - functions].group, "io") == 0;
 }
 
@@ -177,10 +124,13 @@ static uintptr_t find_program_caller(struct thread *thread, enum function_id id,
         return binding.caller;
     case THREAD_INSIDE:
         /* MPI uses PMPI_ names, and so does another tool's wrapper of the call that we are in. A callback
-         * that ends with an MPI call returns straight into the library; otherwise only ROMIO looks so. */
+         * that ends with an MPI call returns straight into the library. So do ROMIO's own calls, but
+         * outside a file's call they are never ones with meaning. */
         if (caller & VIA_PMPI || origin == ORIGIN_BINDING)
             return 0;
-        return origin == ORIGIN_PROGRAM ? caller : is_in_file_call(thread) ? 0 : caller | AS_PROGRAM;
+        if (origin == ORIGIN_PROGRAM)
+            return caller;
+        return functions[id].family && !is_in_file_call(thread) ? caller | AS_PROGRAM : 0;
     default:
         /* A binding that was entered by a name that we do not export: its messages must still be seen. */
         if (origin == ORIGIN_BINDING && functions[id].family)
@@ -189,7 +139,7 @@ static uintptr_t find_program_caller(struct thread *thread, enum function_id id,
     }
 }
 
-__attribute__((noinline)) static word dispatch_slowly(word *arguments, enum function_id id, uintptr_t caller)
+OUT_OF_LINE static word dispatch_slowly(word *arguments, enum function_id id, uintptr_t caller)
 {
     if (library_state == LIBRARY_ABSENT)
         start_adapter();
@@ -208,14 +158,11 @@ word dispatch_c(word *arguments, enum function_id id, uintptr_t caller)
     unsigned mode = filter_modes[id];
     if (unlikely(id == FN_Type_free))
         datatypes_forget();
-    if (likely(thread->state == THREAD_IDLE && mode)) {
-        const struct cached_site *site = site_cache_find(thread, caller_key(id, caller));
-        if (likely(site && site->site != TRACE_NONE)) {
-            struct target target = {library_function(id, caller & VIA_PMPI), arguments, id, false};
-            return record(thread, target, caller, site, mode);
-        }
-    }
-    return dispatch_slowly(arguments, id, caller);
+    const struct cached_site *site = likely(mode) ? known_site(thread, id, caller) : NULL;
+    if (unlikely(!site))
+        return dispatch_slowly(arguments, id, caller);
+    struct target target = {library_function(id, caller & VIA_PMPI), arguments, id, false};
+    return record(thread, target, caller, site, mode);
 }
 
 static word do_nothing(void)

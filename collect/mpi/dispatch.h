@@ -6,7 +6,7 @@
 
 #define VIA_PMPI ((uintptr_t)1 << 63) /* added to the caller's address */
 
-word dispatch_c(word *arguments, enum function_id id, uintptr_t caller);
+OUT_OF_LINE word dispatch_c(word *arguments, enum function_id id, uintptr_t caller);
 
 /* `variant` numbers the symbol among those of its function. */
 word dispatch_fortran(word *arguments, enum function_id id, uintptr_t caller, int variant,

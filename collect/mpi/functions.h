@@ -40,11 +40,11 @@ enum function_option {
 };
 
 struct mpi_call;
+typedef void family_step(struct mpi_call *call);
 
 /* `before` may be null. `after` commits the call's records. */
 struct family {
-    void (*before)(struct mpi_call *call);
-    void (*after)(struct mpi_call *call);
+    family_step *before, *after;
     bool ends_requests;
 };
 
@@ -52,6 +52,10 @@ extern const struct family send_family, receive_family, exchange_family, probe_f
     partitioned_family, poll_family, start_family, completion_family, request_free_family, cancel_family,
     collective_family, derive_family, assemble_family, spawn_family, release_family, naming_family,
     one_sided_family, file_family, init_family, finalize_family, pcontrol_family, abort_family;
+
+/* The steps that the commonest functions call by name. */
+family_step send_before, send_after, receive_before, receive_after, exchange_before, exchange_after,
+    probe_before, probe_after, completion_before, completion_after, collective_before, collective_after;
 
 struct function {
     const struct family *family; /* null for timing alone */

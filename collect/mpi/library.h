@@ -23,7 +23,7 @@ enum library_state library_identify(const char **advice);
 any_function library_find(const char *symbol);
 
 extern _Atomic any_function library_functions[2][FUNCTION_COUNT];
-any_function library_resolve(enum function_id id, bool pmpi);
+OUT_OF_LINE any_function library_resolve(enum function_id id, bool pmpi);
 
 /* Never null: a function that the library lacks gives an error code. */
 ALWAYS_INLINE any_function library_function(enum function_id id, bool pmpi)
@@ -37,6 +37,7 @@ ALWAYS_INLINE any_function library_function(enum function_id id, bool pmpi)
 
 #ifdef OPEN_MPI
 #define FLAVOUR "openmpi"
+#define ISENDRECV_HAS_STATUS true
 
 /* Its predefined handles are the addresses of variables. */
 // clang-format off
@@ -67,6 +68,7 @@ static inline bool request_is_shared(MPI_Request request)
 }
 #else
 #define FLAVOUR "mpich"
+#define ISENDRECV_HAS_STATUS false /* 4.0 to 5.0 give that of an earlier request */
 
 static inline int64_t status_bytes(const MPI_Status *status)
 {

@@ -13,15 +13,15 @@ struct members {
 
 #define MEMBERS_BIAS (1 - PEER_OUTSIDE)
 
-/* Takes over the group of the whole job. */
+/* Borrows the group of the whole job. */
 void members_set_world(MPI_Group world);
 
 /* Takes over the group. NULL if memory is short. */
 struct members *members_new(MPI_Group group);
 struct members *members_share(struct members *members);
-void members_release(struct members *members);
+OUT_OF_LINE void members_release(struct members *members);
 
-int32_t members_translate(struct members *members, int rank);
+OUT_OF_LINE int32_t members_translate(struct members *members, int rank);
 
 /* A hash of all the members of a group, in order. */
 uint64_t members_hash(MPI_Group group);

@@ -36,31 +36,31 @@ static void take_status(const struct mpi_call *call, struct trace_signature *rec
     status_describe(ARGUMENT(call, MPI_Status *, ROLE_STATUS), receive->peer, call->comm->peers, receive);
 }
 
-static void send_before(struct mpi_call *call)
+void send_before(struct mpi_call *call)
 {
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     describe(call, SIDE_SEND, KIND_SEND, signature);
     unsigned options = call->function->options;
     if (unlikely(options & (OPTION_BUFFERED | OPTION_SYNCHRONOUS)))
         signature->flags |= options & OPTION_BUFFERED ? RECORD_BUFFERED : RECORD_SYNCHRONOUS;
 }
 
-static void send_after(struct mpi_call *call)
+void send_after(struct mpi_call *call)
 {
     requests_commit_operation(call, 0, NULL);
 }
 
 const struct family send_family = {send_before, send_after, false};
 
-static void receive_before(struct mpi_call *call)
+void receive_before(struct mpi_call *call)
 {
-    describe(call, SIDE_RECEIVE, KIND_RECEIVE, &call->base.signature);
+    describe(call, SIDE_RECEIVE, KIND_RECEIVE, &call->base->signature);
     call_need_status(call);
 }
 
-static void receive_after(struct mpi_call *call)
+void receive_after(struct mpi_call *call)
 {
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     if (call_has(call, ROLE_REQUEST)) {
         requests_commit_operation(call, REQUEST_RECEIVES, wildcard_peers(call, signature));
     } else if (signature->kind == KIND_RECEIVE && error_delivers(call->result)) {
@@ -73,28 +73,29 @@ static void receive_after(struct mpi_call *call)
 
 const struct family receive_family = {receive_before, receive_after, false};
 
-static void exchange_before(struct mpi_call *call)
+void exchange_before(struct mpi_call *call)
 {
-    describe(call, SIDE_SEND, KIND_SEND, &call->base.signature);
-    call->receive = call_new_part(call, KIND_CALL);
-    describe(call, SIDE_RECEIVE, KIND_RECEIVE, &call->receive);
-    if (call->receive.kind == KIND_RECEIVE)
-        recorder_pending_part(&call->base, &call->receive);
+    describe(call, SIDE_SEND, KIND_SEND, &call->base->signature);
+    call->frame->receive = call_new_part(call, KIND_CALL);
+    describe(call, SIDE_RECEIVE, KIND_RECEIVE, &call->frame->receive);
+    if (call->frame->receive.kind == KIND_RECEIVE)
+        recorder_pending_part(call->base, &call->frame->receive);
     call_need_status(call);
 }
 
-static void exchange_after(struct mpi_call *call)
+void exchange_after(struct mpi_call *call)
 {
-    struct trace_signature *receive = &call->receive;
+    struct trace_signature *receive = &call->frame->receive;
     if (receive->kind != KIND_RECEIVE || !error_delivers(call->result)) {
         send_after(call);
         return;
     }
     if (call_has(call, ROLE_REQUEST)) {
-        struct request request = {*receive, .flags = REQUEST_RECEIVES | REQUEST_NO_STATUS};
-        if (call->base.signature.kind == KIND_SEND) {
-            call->base.signature.flags |= RECORD_REQUEST;
-            call->base.thread->requests++;
+        struct request request = {*receive,
+                                  .flags = REQUEST_RECEIVES | (ISENDRECV_HAS_STATUS ? 0 : REQUEST_NO_STATUS)};
+        if (call->base->signature.kind == KIND_SEND) {
+            call->base->signature.flags |= RECORD_REQUEST;
+            call->base->thread->requests++;
             request.flags |= REQUEST_ALSO_SENDS;
         }
         request.peers = members_share(wildcard_peers(call, receive));
@@ -111,22 +112,22 @@ static void exchange_after(struct mpi_call *call)
 
 const struct family exchange_family = {exchange_before, exchange_after, false};
 
-static void probe_before(struct mpi_call *call)
+void probe_before(struct mpi_call *call)
 {
-    describe(call, SIDE_RECEIVE, KIND_PROBE, &call->base.signature);
+    describe(call, SIDE_RECEIVE, KIND_PROBE, &call->base->signature);
     call_need_status(call);
 }
 
-static void probe_after(struct mpi_call *call)
+void probe_after(struct mpi_call *call)
 {
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     if (call_found_nothing(call)) {
-        recorder_commit_poll(&call->base);
+        recorder_commit_poll(call->base);
         return;
     }
     bool matches = call_has(call, ROLE_MESSAGE);
     if (call->result != MPI_SUCCESS || signature->kind != KIND_PROBE ||
-        (!matches && call->base.mode & MODE_UNTIMED)) {
+        (!matches && call->base->mode & MODE_UNTIMED)) {
         call_commit_plain(call);
         return;
     }
@@ -161,13 +162,13 @@ static void claim_after(struct mpi_call *call)
         requests_commit_operation(call, 0, NULL);
         return;
     }
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     struct request request = *found;
     requests_remove(found);
     request.posted.site = signature->site;
     request.posted.flags = signature->flags;
     signature->kind = KIND_CLAIM;
-    request_link(&request, call->base.thread, signature);
+    request_link(&request, call->base->thread, signature);
     call_commit(call);
     if (call_has(call, ROLE_REQUEST)) {
         const MPI_Request *variable = ARGUMENT(call, MPI_Request *, ROLE_REQUEST);
@@ -182,7 +183,7 @@ const struct family claim_family = {claim_before, claim_after, true};
 /* The two ends pair up in the order of their creation, and then form a channel of their own. */
 static void partitioned_after(struct mpi_call *call)
 {
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     bool receives = call_has(call, ROLE_RPEER);
     enum side side = receives ? SIDE_RECEIVE : SIDE_SEND;
     if (call->result == MPI_SUCCESS)

@@ -47,7 +47,7 @@ ALWAYS_INLINE struct request *add(const struct mpi_call *call, uint64_t handle, 
     struct map_entry *slot = likely(entry) ? map_reserve(&shard->handles, handle) : NULL;
     if (likely(slot)) {
         entry->handle = handle;
-        entry->time = call->base.end;
+        entry->time = call->base->end;
         entry->variable = variable;
         entry->next = entry->previous = entry;
         if (slot->value) {
@@ -73,7 +73,7 @@ void requests_add(const struct mpi_call *call, uint64_t handle, const void *vari
     *add(call, handle, variable) = *request;
 }
 
-static struct entry *choose(struct entry *oldest, const void *variable, uint64_t before)
+OUT_OF_LINE static struct entry *choose(struct entry *oldest, const void *variable, uint64_t before)
 {
     struct entry *forward = oldest, *backward = oldest->previous;
     for (int depth = 0; depth < SEARCH_DEPTH; depth++) {
@@ -98,9 +98,14 @@ struct request *requests_find(const struct mpi_call *call, uint64_t handle, cons
     struct shard *shard = lock_shard(handle);
     struct entry *entry = (struct entry *)map_get(&shard->handles, handle);
     if (entry && entry->variable != variable && entry->next != entry)
-        entry = choose(entry, variable, call->base.start);
+        entry = choose(entry, variable, call->base->start);
     unlock_shard(shard);
     return entry ? &entry->request : NULL;
+}
+
+const void *request_variable(const struct request *request)
+{
+    return ((const struct entry *)request)->variable;
 }
 
 void requests_remove(struct request *request)
@@ -114,6 +119,7 @@ void requests_remove(struct request *request)
         map_erase(&shard->handles, slot);
     else if (slot->value == (uint64_t)entry)
         slot->value = (uint64_t)entry->next;
+    entry->variable = NULL;
     entry->next = shard->spare;
     shard->spare = entry;
     unlock_shard(shard);
@@ -121,7 +127,7 @@ void requests_remove(struct request *request)
 
 void requests_commit_operation(struct mpi_call *call, unsigned flags, struct members *peers)
 {
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     if (unlikely(call->result != MPI_SUCCESS)) {
         call_commit_plain(call);
         return;

@@ -13,7 +13,7 @@ enum request_flag {
     REQUEST_ALSO_SENDS = 1 << 3, /* the number before its own is the send of an MPI_Isendrecv */
     REQUEST_CANCELLING = 1 << 4,
     REQUEST_AS_POSTED = 1 << 5, /* partitioned: what arrives is what was posted */
-    REQUEST_NO_STATUS = 1 << 6, /* MPICH may leave the status of an MPI_Isendrecv empty */
+    REQUEST_NO_STATUS = 1 << 6, /* its status says nothing of it */
 };
 
 struct request {
@@ -28,8 +28,8 @@ ALWAYS_INLINE void request_activate(struct request *request, struct mpi_call *ca
 {
     request->posted.flags |= RECORD_REQUEST;
     request->flags |= REQUEST_ACTIVE;
-    request->thread = call->base.thread->number;
-    request->number = call->base.thread->requests++;
+    request->thread = call->base->thread->number;
+    request->number = call->base->thread->requests++;
 }
 
 /* Makes a signature refer to the request. */
@@ -50,6 +50,9 @@ void requests_add(const struct mpi_call *call, uint64_t handle, const void *vari
 
 /* Stays valid until it is removed. NULL if there is none. */
 struct request *requests_find(const struct mpi_call *call, uint64_t handle, const void *variable);
+
+/* Where the program had the handle, or NULL once the request is removed. */
+const void *request_variable(const struct request *request);
 
 /* Leaves the hold on the peers to the caller. */
 void requests_remove(struct request *request);

@@ -22,9 +22,12 @@
 #define PARAMETER(i) word a##i
 #define VALUE(i) a##i
 
-#define STUB(symbol, type, arity, dispatch) \
+#define EXPORT(symbol, type, arity) \
     EXPORTED type stub_##symbol(LIST_##arity(PARAMETER)) __asm__(#symbol); \
-    type stub_##symbol(LIST_##arity(PARAMETER)) \
+    type stub_##symbol(LIST_##arity(PARAMETER))
+
+#define STUB(symbol, type, arity, dispatch) \
+    EXPORT(symbol, type, arity) \
     { \
         word arguments[MAX_ARGUMENTS] = {LIST_##arity(VALUE)}; \
         union { word bits; type value; } result = {dispatch}; \
@@ -35,6 +38,20 @@
 #define C_STUBS(name, id, type, arity) \
     STUB(name, type, arity, dispatch_c(arguments, id, RETURN_ADDRESS)) \
     STUB(P##name, type, arity, dispatch_c(arguments, id, RETURN_ADDRESS | VIA_PMPI))
+
+/* The same for a common function, with all of its plain case inline. The file includes record.h. */
+#define FAST_STUBS(name, id, arity, family) \
+    __attribute__((flatten)) EXPORT(name, word, arity) \
+    { \
+        struct thread *thread = current_thread; \
+        const struct cached_site *site = \
+            likely(filter_modes[id] == MODE_TIMED) ? known_site(thread, id, RETURN_ADDRESS) : NULL; \
+        if (unlikely(!site)) \
+            return dispatch_c((word[MAX_ARGUMENTS]){LIST_##arity(VALUE)}, id, RETURN_ADDRESS); \
+        struct target target = {library_function(id, false), (word[MAX_ARGUMENTS]){LIST_##arity(VALUE)}, id, false}; \
+        return record_call(thread, target, RETURN_ADDRESS, site, MODE_TIMED, family##_before, family##_after); \
+    } \
+    STUB(P##name, word, arity, dispatch_c(arguments, id, RETURN_ADDRESS | VIA_PMPI))
 
 /* With the error code and the lengths of strings, no routine has more. Spare words are only passed on. */
 #define FORTRAN_STUB(symbol, id, type, variant) \

@@ -18,7 +18,7 @@ static void one_sided_before(struct mpi_call *call)
     int32_t target = window ? members_world_rank(window->peers, ARGUMENT(call, int, ROLE_PEER)) : PEER_NONE;
     if (target == PEER_NONE)
         return;
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     bool sends = !call_has(call, ROLE_OPERATION) || ARGUMENT(call, MPI_Op, ROLE_OPERATION) != MPI_NO_OP;
     signature->kind = KIND_ONE_SIDED;
     signature->comm = window->row;
@@ -28,7 +28,7 @@ static void one_sided_before(struct mpi_call *call)
 
 static void volume_after(struct mpi_call *call)
 {
-    if (call->base.mode & MODE_UNTIMED)
+    if (call->base->mode & MODE_UNTIMED)
         call_make_plain(call); /* matching has no use for it */
     requests_commit_operation(call, 0, NULL);
 }
@@ -38,7 +38,7 @@ const struct family one_sided_family = {one_sided_before, volume_after, false};
 static void file_before(struct mpi_call *call)
 {
     const struct comm *file = call_find_comm(call);
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     signature->kind = KIND_FILE;
     signature->comm = file ? file->row : TRACE_NONE;
     signature_set_volume(signature, side_bytes(call, SIDE_SEND), side_bytes(call, SIDE_RECEIVE));
@@ -48,7 +48,7 @@ static void file_before(struct mpi_call *call)
 static void file_after(struct mpi_call *call)
 {
     /* A read stops at the end of the file. */
-    struct trace_signature *signature = &call->base.signature;
+    struct trace_signature *signature = &call->base->signature;
     if (call_has(call, ROLE_STATUS) && call->result == MPI_SUCCESS) {
         int64_t read = status_bytes(ARGUMENT(call, MPI_Status *, ROLE_STATUS));
         if (read >= 0 && read < signature_received(signature))

@@ -6,6 +6,7 @@ PEAT_KEEP=1 keeps each test's folder.
 """
 import configparser
 import contextlib
+import ctypes
 import functools
 import os
 import shutil
@@ -78,10 +79,15 @@ def mpiexec(ranks, flavour=FLAVOUR, preloads=(), spin=False):
     return words + (["env", *assignments] if assignments else [])
 
 
+def _end_with_parent(prctl=ctypes.CDLL(None).prctl):
+    """A job must not spin on after its test was killed."""
+    prctl(1, int(signal.SIGTERM))  # PR_SET_PDEATHSIG
+
+
 def start(command, cwd=None, env=None):
     return subprocess.Popen([str(word) for word in command], cwd=cwd, env=environment(env), text=True,
                             errors="replace", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                            stderr=subprocess.PIPE, start_new_session=True)
+                            stderr=subprocess.PIPE, start_new_session=True, preexec_fn=_end_with_parent)
 
 
 def finish(process, check=True, timeout=TIMEOUT):

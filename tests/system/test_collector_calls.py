@@ -62,9 +62,13 @@ class PointToPoint(traced.Case):
 
     @each_flavour
     def test_nonblocking_exchange(self, flavour):
+        """MPICH gives MPI_Isendrecv the status of an earlier request, so a wildcard's sender stays unknown."""
+        trace = self.scenario("nonblocking_exchange", flavour=flavour, optional=True)
         both = "Isendrecv Wait " * 2
-        self.check(flavour, "nonblocking_exchange", [(1, both), (2, both)] + 2 * [
-            (3, "Isendrecv_replace Wait " * 2), (4, both), (4, "Sendrecv " * 4)], optional=True)
+        expected = [(1, both), (2, both)] + [(3, "Isendrecv_replace Wait " * 2)] * 2
+        expected += [(4, both), (4, both), (4, "Sendrecv " * 4), (4, "Sendrecv " * 4)] * (flavour == "openmpi")
+        self.assertEqual([row[:-1] for row in trace.messages(*ENDS, "ambiguous") if not row[-1] and row[0] != 9],
+                         [(size, size, *calls.split()) for size, calls in expected])
 
     @each_flavour
     def test_partitioned(self, flavour):
@@ -206,7 +210,8 @@ class Communicators(traced.Case):
 
     @each_flavour
     def test_a_spawned_job_has_its_own_trace(self, flavour):
-        parents = self.scenario("spawn", flavour=flavour, optional=True, flags=["--exclude-events=Barrier"])
+        parents = self.scenario("spawn", flavour=flavour, optional=True, flags=["--exclude-events=Barrier"],
+                                env={"OMPI_MCA_btl": "self,tcp"})
         children = self.read("-i", "tractor_t-spawn", path="out/tractor_t-spawn.trace.h5")
         self.assertEqual(parents.messages("tag", "sender"), [(1, 0), (1, 1)])
         self.assertEqual(children.messages("tag", "sender"), [(2, 0), (2, 1)])

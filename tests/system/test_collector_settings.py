@@ -143,7 +143,6 @@ class Measurements(traced.Case):
         first, second = trace.events(name="Barrier")
         gap, measured = second["start"] - first["start"] - first["duration"], int(self.result.stdout)
         self.assertTrue(0.999 * measured < gap < 1.5 * measured, (gap, measured))
-        return trace
 
     def test_each_clock_gives_nanoseconds(self):
         for settings in ({}, {"SYSTEM_CLOCK": 1}, {"USE_PTPD": 1}):
@@ -153,14 +152,27 @@ class Measurements(traced.Case):
     def test_a_gap_too_long_for_one_record(self):
         self.check_gap(5)
 
-    def test_counters_reach_the_matched_file(self):
-        trace = self.check_gap(COUNTERS="perf::TASK-CLOCK, NO_SUCH")
-        if any("TASK-CLOCK" in line for line in self.said()):
-            self.skipTest("PAPI cannot count here")
-        self.assertEqual(list(trace.tables["counters"]["name"]), ["perf::TASK-CLOCK"])
-        before = [row["before"] for row in trace.rows("counter_values") if trace.name(row["event"]) == "Barrier"]
-        self.assertTrue(before[0] < 25e6 and 45e6 < before[1] < 150e6, before)
-        self.assertIn(sum(before), trace.tables["counter_statistics"]["before"])
+    def count(self, *flags):
+        if not harness.app("counted").exists():
+            self.skipTest("PAPI's software-defined events are not installed")
+        self.result = self.trace("counted", flags=["--counters", "NO_SUCH, sde:::peat::work", *flags])
+        self.assertIn("the counter NO_SUCH is unavailable, and skipped", self.said()[0])
+
+    def test_counters_inside_and_between_calls(self):
+        self.count()
+        trace = self.read()
+        self.assertEqual(list(trace.tables["counters"]["name"]), ["sde:::peat::work"])
+        expected = [("Barrier", 5 << 32, 0), ("Reduce_local", 1000, 7)]
+        self.assertEqual([(trace.name(row["event"]), row["before"], row["inside"])
+                          for row in trace.rows("counter_values") if row["before"] or row["inside"]], expected * 2)
+        self.assertEqual(sorted((trace.names[row["function"]], row["before"], row["inside"])
+                                for row in trace.rows("counter_statistics") if row["before"]), sorted(expected * 2))
+
+    def test_counters_in_statistics_only(self):
+        self.count("--write-trace=0")
+        with open(self.folder / "tractor_t.summary.csv", newline="") as file:
+            self.assertEqual([(row["function"], row["sde:::peat::work"]) for row in csv.DictReader(file)
+                              if row["sde:::peat::work"] != "0"], [("MPI_Reduce_local", "7")] * 2)
 
     @each_flavour
     def test_statistics_only(self, flavour):

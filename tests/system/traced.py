@@ -78,7 +78,7 @@ class Case(harness.Case):
             flavour = options.get("flavour", harness.FLAVOUR)
             plain = self.result.returncode == UNSUPPORTED or self.command(
                 *harness.mpiexec(options.get("ranks", 2), flavour), harness.app("scenarios", flavour), *words,
-                check=False).returncode
+                env=options.get("env"), check=False).returncode
             self.assertTrue(plain, "it fails only when traced:\n" + self.result.stderr)
             raise unittest.SkipTest("this MPI cannot run it")
         return self.read()

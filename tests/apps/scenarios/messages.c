@@ -176,6 +176,9 @@ SCENARIO(polling, START_SINGLE)
 SCENARIO(nonblocking_exchange, START_SINGLE)
 {
     MPI_Request request;
+    MPI_Irecv(in, 1000, MPI_BYTE, !rank, 9, WORLD, &request); /* leaves a status behind */
+    MPI_Send(out, 9, MPI_BYTE, !rank, 9, WORLD);
+    MPI_Wait(&request, IGNORE);
     MPI_Isendrecv(out, 1 + rank, MPI_BYTE, !rank, 1 + rank, in, 1000, MPI_BYTE, !rank, 2 - rank, WORLD,
                   &request);
     MPI_Wait(&request, IGNORE);
