@@ -26,7 +26,7 @@ if(PEAT_TEST_FORTRAN)
             file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/apps/${flavour}/${name}.modules)
         endforeach()
         peat_test_app(${name} ${PROJECT_SOURCE_DIR}/collect/api/tractor.f90 apps/bindings.F90 apps/bindings_c.c
-                      OPTIONS -DUSE_${binding} -J${name}.modules -fallow-argument-mismatch -w -O0)
+                      OPTIONS -DUSE_${binding} -J${name}.modules -fallow-argument-mismatch -w)
         list(APPEND programs app_${name})
     endforeach()
 endif()

@@ -32,7 +32,11 @@ class Languages(traced.Case):
                 trace = self.read()
                 found = [(event["name"], Path(event["at"]["file"]).name, event["at"]["line"])
                          for event in trace.events(1) if event["name"] != "exchange"]
-                self.assertEqual(sorted(found), sorted(expected))
+                self.assertEqual(sorted(call[0] for call in found), sorted(call[0] for call in expected))
+                # gfortran 12's own line table gives some calls with an interface the line of the program.
+                ((_, *start),) = calls_in("bindings.F90", "^(program)")
+                self.assertLessEqual({call[1:] for call in set(found) - set(expected)}, {tuple(start)})
+                self.assertGreater(len(set(found) & set(expected)), 20)
                 self.assertEqual(trace.messages("tag", "bytes"), [(4, 4), (4, 4), (16, 16), (16, 16)])
                 self.assertEqual([line for line in trace.outline() if line[0] == "."],
                                  [".Irecv", ".Isend", ".Waitall", ".Sendrecv", ".Barrier"])
