@@ -37,6 +37,7 @@ _ON_THIS_HOST = {
     "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMPI_MCA_hwloc_base_binding_policy": "none", "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0", "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_topo": "basic",  # the default now and then hangs in MPI_Dist_graph_create
     "UCX_TLS": "self,sm", "FI_TCP_IFACE": "lo", "FI_SOCKETS_IFACE": "lo", "HYDRA_IFACE": "lo",
     "I_MPI_FABRICS": "shm", "I_MPI_HYDRA_IFACE": "lo",
     "HWLOC_COMPONENTS": "-gl,-opencl,-pci",  # probing for devices is most of a small job's time

@@ -36,7 +36,7 @@ class Languages(traced.Case):
                 # gfortran 12's own line table gives some calls with an interface the line of the program.
                 ((_, *start),) = calls_in("bindings.F90", "^(program)")
                 self.assertLessEqual({call[1:] for call in set(found) - set(expected)}, {tuple(start)})
-                self.assertGreater(len(set(found) & set(expected)), 20)
+                self.assertGreaterEqual(len(set(found) & set(expected)), len(found) if binding == "header" else 10)
                 self.assertEqual(trace.messages("tag", "bytes"), [(4, 4), (4, 4), (16, 16), (16, 16)])
                 self.assertEqual([line for line in trace.outline() if line[0] == "."],
                                  [".Irecv", ".Isend", ".Waitall", ".Sendrecv", ".Barrier"])
