@@ -4,14 +4,14 @@
 
 #include "analyses/questions.h"
 
-/* Keeps the largest candidate, and of equals the lowest culprit. */
+/* Keeps the largest candidate, and of equals the lowest culprit and then the lowest state. */
 static inline void wait_offer(struct rank_trace *rank, uint32_t event, int64_t ready, int32_t culprit,
                               enum wait_state state)
 {
     struct cause *cause = &rank->causes[event];
     ready = MIN(ready, rank->events[event].end);
-    if (ready > rank->waits[event] ||
-        (ready == rank->waits[event] && cause->state && culprit < cause->culprit)) {
+    bool lower = culprit < cause->culprit || (culprit == cause->culprit && state < cause->state);
+    if (ready > rank->waits[event] || (ready == rank->waits[event] && cause->state && lower)) {
         rank->waits[event] = ready;
         *cause = (struct cause){(uint32_t)culprit, state};
     }

@@ -18,9 +18,9 @@ Cost = namedtuple("Cost", "seconds peak")
 
 
 def measure(command, folder):
-    """The median wall time, and the peak resident bytes of the largest process."""
+    """After one run to warm up: the median wall time, and the peak resident bytes of the largest process."""
     times, peak = [], 0
-    for _ in range(options.repeats):
+    for _ in range(1 + options.repeats):
         shutil.rmtree(folder / "out", ignore_errors=True)
         start = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), cwd=folder, env=harness.environment(),
@@ -31,7 +31,7 @@ def measure(command, folder):
         if status:
             sys.exit(f"{command} failed:\n{errors.decode()}")
         peak = max(peak, usage.ru_maxrss * 1024)
-    return Cost(statistics.median(times), peak)
+    return Cost(statistics.median(times[1:]), peak)
 
 
 def mat(folder, *arguments):

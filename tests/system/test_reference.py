@@ -1,9 +1,11 @@
 """mat and pmat against the naive reference, on seeded random synthetic runs."""
+import random
 from collections import defaultdict
 
 import synthetic as s
 from analysis_case import AnalysisCase, function_names, needs_pmat, pick, seeds, site_keys
-from random_runs import random_run
+from harness import long_test
+from random_runs import FEATURES, random_run
 from reference import Reference, matrix, site_of, starter
 
 # Ranks, steps and features.
@@ -133,6 +135,21 @@ class ReferenceTest(AnalysisCase):
                     self.assert_same_tables(expected, self.parallel_matched(processes))
             with self.subTest("report", seed=seed):
                 self.assertEqual(self.parallel_tool("pmat", 2, "--json").stdout, report)
+
+    @needs_pmat
+    @long_test
+    def test_long_runs_on_skewed_clocks(self):
+        for seed in seeds(0, 6):
+            run = random_run(seed, (3, 40, 8)[seed % 3], 40_000, random.Random(seed).sample(FEATURES, 2))
+            run.hosts = [f"node{rank // 2}" for rank in range(run.size)]
+            run.clocks = {host: s.Clock(rank * 10**8, 100) for rank, host in enumerate(run.hosts) if rank > 1}
+            self.new_folder()
+            self.write(run)
+            expected = self.matched()
+            self.assert_sound(expected)
+            for processes, *options in [(2,), (7,), (3, "--memory", "6M")]:
+                with self.subTest(seed=seed, processes=processes):
+                    self.assert_same_tables(expected, self.parallel_matched(processes, *options))
 
     @needs_pmat
     def test_options_do_not_change_the_tables(self):

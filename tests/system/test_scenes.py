@@ -95,6 +95,15 @@ class DefinitionTest(SceneCase):
         self.assertTrue(tables["messages"]["ambiguous"].all() and len(tables["messages"]["tag"]))
         self.assertEqual(pick(tables["open_requests"], "kind rank"), [("receive", 1)])
 
+    def test_equal_waits_for_one_rank_have_one_state_in_any_order(self):
+        for kinds in [(s.FROM_ROOT, s.BARRIER), (s.BARRIER, s.FROM_ROOT)]:
+            run = s.Run(2)
+            for rank, start in enumerate([2000, 5000]):
+                parts = [s.Operation(kind, run.world, 1 if kind == s.FROM_ROOT else s.PEER_NONE) for kind in kinds]
+                run.call(rank, "MPI_Startall", start, start + 100, starts=parts)
+                run.call(rank, "MPI_Waitall", start + 100, 6000, completes=parts)
+            self.assertEqual(pick(self.analyse(run)["waits"], "state time"), [("wait_at_barrier", 2900)])
+
     def test_a_chain_of_waits_leads_to_the_late_computation(self):
         run = s.Run(3)
         run.call(2, "MPI_Comm_rank", 1000, 1000)
