@@ -16,7 +16,7 @@ target_include_directories(estimator_files PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(estimator_files PUBLIC analyses_base)
 
 peat_program(urpu regions/loop.c regions/survey.c regions/urpu.c)
-target_link_libraries(urpu estimator_files format)
+target_link_libraries(urpu estimator_files analyses_base format)
 
 set(sources compare estimate request sweep fit/fit fit/samples load/load load/rows network/cost network/schedule
     timing/classes timing/collectives timing/lane timing/model timing/pace timing/plans timing/retime timing/sharing

@@ -110,7 +110,8 @@ static bool calibrate(struct estimate *estimate, GError **error)
         return false;
     progress_end();
     double measured = (double)MAX(estimate->trace->summary.run_time, 1);
-    SAY("Calibration: measured %s, replayed %s, error %+.2f%% (%+.2f%% before the transfer times were multiplied by "
+    SAY("Calibration: measured %s, replayed %s, error %+.2f%% (%+.2f%% before the transfer times were "
+        "multiplied by "
         "%.3f)\n",
         text_duration(measured).text, text_duration((double)calibration.time).text,
         100 * ((double)calibration.time / measured - 1),

@@ -1,5 +1,5 @@
-/* Fits a profile to the trace itself: first from the times of its calls, and then by one factor on the transfer times,
- * so that the replay reproduces the run. */
+/* Fits a profile to the trace itself: first from the times of its calls, and then by one factor on the
+ * transfer times, so that the replay reproduces the run. */
 #pragma once
 
 #include "estimator/timing/model.h"

@@ -130,6 +130,13 @@ static void sort_receives(struct trace *trace, const struct column *receives)
         order_ties(rank);
 }
 
+static int compare_edges(const void *one, const void *other)
+{
+    const struct neighbour *first = one, *second = other;
+    return first->comm != second->comm ? COMPARE(first->comm, second->comm)
+                                       : COMPARE(first->source, second->source);
+}
+
 static void take_introductions(void *trace, struct column *records)
 {
     COLUMN_EACH(const struct introduction, record, records)
@@ -160,6 +167,8 @@ static bool load_lists(struct trace *trace, struct matched_reader *reader, GErro
         column_free(&ends.far_ends);
         sort_receives(trace, &ends.receives);
         introduce_receives(trace);
+        EACH_RANK(rank, trace)
+            qsort(rank->neighbours, rank->neighbour_count, sizeof *rank->neighbours, compare_edges);
     }
     column_free(&ends.far_ends);
     column_free(&ends.receives);

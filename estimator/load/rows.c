@@ -216,7 +216,7 @@ static bool take_neighbour(struct loader *loader, const void *data)
         return false;
     if (row->source >= 0)
         *ADD(NEIGHBOURS, neighbour, neighbour_count) = (struct neighbour){(uint32_t)row->comm, row->source};
-    return row->comm >= 0 && ascends(loader, row->comm);
+    return row->comm >= 0;
 }
 
 struct range {

@@ -16,8 +16,8 @@ static bool become_measurer(const char *file, GError **error)
     g_autofree char *folder = g_path_get_dirname(self);
     g_autofree char *mpich = g_canonicalize_filename("../libexec/peat/pet-measure.mpich", folder);
     g_autofree char *openmpi = g_canonicalize_filename("../libexec/peat/pet-measure.openmpi", folder);
-    bool is_openmpi = g_getenv("OMPI_COMM_WORLD_SIZE") || (g_getenv("PMIX_RANK") && access(openmpi, X_OK) == 0) ||
-                      access(mpich, X_OK) != 0;
+    bool is_openmpi = g_getenv("OMPI_COMM_WORLD_SIZE") ||
+                      (g_getenv("PMIX_RANK") && access(openmpi, X_OK) == 0) || access(mpich, X_OK) != 0;
     const char *program = is_openmpi ? openmpi : mpich;
     execl(program, program, file, NULL);
     return tool_fail(error, "%s: %s; build PEAT with the MPI of this launcher", program, g_strerror(errno));

@@ -7,7 +7,8 @@
 
 static void print_link(const struct link *link, const char *name)
 {
-    printf("%s: latency %s, bandwidth %s, eager limit %s\n", name, text_duration(link->latency.points[0].value).text,
+    printf("%s: latency %s, bandwidth %s, eager limit %s\n", name,
+           text_duration(link->latency.points[0].value).text,
            quantity_bandwidth(link->bandwidth.points[link->bandwidth.count - 1].value).text,
            link->eager_limit == INT64_MAX ? "unlimited" : text_size((double)link->eager_limit).text);
 }
@@ -31,8 +32,8 @@ int main(int argc, char **argv)
     g_set_prgname("pet");
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &self);
-    int good = (argc == 2 || tool_fail(&error, "run this as pet --measure FILE")) && measure_profile(&profile, &error) &&
-               (self != 0 || report(&profile, argv[1], &error));
+    int good = (argc == 2 || tool_fail(&error, "run this as pet --measure FILE")) &&
+               measure_profile(&profile, &error) && (self != 0 || report(&profile, argv[1], &error));
     if (!good && self == 0)
         tool_complain(error);
     MPI_Bcast(&good, 1, MPI_INT, 0, MPI_COMM_WORLD);

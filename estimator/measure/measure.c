@@ -249,7 +249,8 @@ static int64_t find_eager_limit(struct pair *pair)
 }
 
 /* Solves the equations of docs/estimator.md for ping-pong and for an exchange of this size. */
-static void solve_size(struct pair *pair, struct link *link, bool shares_cores, double call, struct series *series)
+static void solve_size(struct pair *pair, struct link *link, bool shares_cores, double call,
+                       struct series *series)
 {
     int bytes = series->bytes;
     bool eager = bytes <= link->eager_limit;
@@ -281,7 +282,8 @@ static int plan_sizes(int64_t limit, struct series (*sizes)[EXPERIMENTS])
     int count = 0;
     for (int bytes = 0; bytes <= LARGEST; count++) {
         for (int i = 0; i < EXPERIMENTS; i++)
-            sizes[count][i] = (struct series){.run = i < SEND || bytes <= limit ? experiments[i] : NULL, .bytes = bytes};
+            sizes[count][i] =
+                (struct series){.run = i < SEND || bytes <= limit ? experiments[i] : NULL, .bytes = bytes};
         int next = bytes < 8 ? 8 : 1 << g_bit_storage((gulong)bytes);
         bytes = bytes == limit ? bytes + 1 : bytes < limit && limit < next ? (int)limit : next;
     }
@@ -296,7 +298,8 @@ static void measure_link(struct pair *pair, struct profile *profile, enum link_k
     profile->call_overhead = measure(pair, time_empty_call, 0);
     pair->delay = measure(pair, time_exchange, 0); /* which also makes the connection */
     link->eager_limit = find_eager_limit(pair);
-    link->pull = link->eager_limit < LARGEST / 4 && ever(is_pulled, pair, (int)MAX(4 * link->eager_limit, 1 << 18));
+    link->pull =
+        link->eager_limit < LARGEST / 4 && ever(is_pulled, pair, (int)MAX(4 * link->eager_limit, 1 << 18));
     struct series sizes[CURVE_POINTS][EXPERIMENTS];
     int count = plan_sizes(link->eager_limit, sizes);
     /* The sizes take turns, so that a disturbance spoils one batch of many and not all batches of one. */

@@ -4,6 +4,7 @@
 
 #define LEAST_ITERATIONS 3
 #define MOST_INNER_TRIPS 8
+#define MOST_NEIGHBOURS 26
 
 #define SITE(i) (&g_array_index(sites, struct site_use, i))
 #define STEP(i) (&g_array_index(steps, struct step, i))
@@ -43,6 +44,19 @@ static int64_t count_iterations(const GArray *sites, const GArray *steps, const 
     return count;
 }
 
+/* One site may serve all neighbours, so that only one in so many runs of its step holds the computation. */
+static int64_t count_trips(const struct step *step)
+{
+    int mean = step_length(step->time / (uint64_t)step->count);
+    int64_t heavy = 0, light = 0;
+    for (int length = 0; length < STEP_LENGTHS; length++) {
+        heavy += length >= mean ? step->lengths[length] : 0;
+        light += length < mean - 2 ? step->lengths[length] : 0;
+    }
+    int64_t trips = (step->count + heavy / 2) / MAX(heavy, 1);
+    return heavy + light >= step->count - step->count / 20 && trips <= MOST_NEIGHBOURS ? MAX(trips, 1) : 1;
+}
+
 /* Whether a site is called throughout the time in which the heaviest step repeats. */
 static bool goes_along(const struct site_use *site, const struct step *heaviest)
 {
@@ -67,6 +81,9 @@ bool loop_find(const GArray *sites, const GArray *steps, struct finding *loop)
     const struct step *heaviest = find_heaviest(steps);
     if (!heaviest || (loop->count = count_iterations(sites, steps, heaviest)) < LEAST_ITERATIONS)
         return false;
+    int64_t trips = count_trips(heaviest);
+    if (loop->count % trips == 0 && loop->count / trips >= LEAST_ITERATIONS)
+        loop->count /= trips;
     const struct site_use *outer = find_outer(sites, heaviest, loop->count);
     while (outer && loop->count % outer->count == 0 && loop->count / outer->count <= MOST_INNER_TRIPS) {
         loop->count = outer->count;

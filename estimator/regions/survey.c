@@ -110,7 +110,9 @@ static void add_step(struct scan *scan, uint32_t to, uint64_t end)
     }
     struct step *step = &g_array_index(scan->steps, struct step, *slot - 1);
     step->count++;
-    step->time += end - MIN(end, scan->previous_end + scan->tracer_time);
+    uint64_t time = end - MIN(end, scan->previous_end + scan->tracer_time);
+    step->time += time;
+    step->lengths[step_length(time)]++;
     step->last = end;
 }
 

@@ -44,13 +44,18 @@ class MessageTest(EstimatorCase):
             self.assertEqual(self.time(profile=profile), 2 * expected)
 
     def test_a_token_around_a_ring(self):
-        program = Program(6, per_node=3)
+        program = Program(6)
         for hop in range(18):
             program.send(hop % 6, (hop + 1) % 6, 100, gap=300)
             program.recv((hop + 1) % 6, hop % 6, 100)
         self.match(program)
-        self.assertEqual(self.time(), 18 * 300 + 12 * flight(100) + 6 * far_flight(100))
+        self.assertEqual(self.time("--target-ppn=3"), 18 * 300 + 12 * flight(100) + 6 * far_flight(100))
         self.assertEqual(self.time("--target-ppn=2"), 18 * 300 + 9 * flight(100) + 9 * far_flight(100))
+
+    def test_the_recorded_nodes_are_the_default(self):
+        self.match(ping_pong(64, 20, per_node=1))
+        self.assertAlmostEqual(self.walls()[0], 20 * (500 + far_flight(64)), delta=100)  # mat aligned the clocks
+        self.assertAlmostEqual(self.walls("--target-ppn=2")[0], 20 * (500 + flight(64)), delta=100)
 
     def test_a_late_receiver(self):
         late = 1_000_000
@@ -163,7 +168,7 @@ class MessageTest(EstimatorCase):
 class InjectionTest(EstimatorCase):
     def streams(self, size, count, offset=0):
         """Ranks 0 to 3 each send to their own partner on another node."""
-        program = Program(8, per_node=4)
+        program = Program(8)
         for i in range(count):
             for rank in range(4):
                 with program.together():
@@ -177,20 +182,21 @@ class InjectionTest(EstimatorCase):
 
     def test_the_ranks_of_a_node_share_it(self):
         self.streams(1000, 10)
-        self.assertEqual(self.time(), FAR_LATENCY + 4 * 10 * 1000 * FAR_PER_BYTE)
+        self.assertEqual(self.time("--target-ppn=4"), FAR_LATENCY + 4 * 10 * 1000 * FAR_PER_BYTE)
         self.assertEqual(self.time("--target-ppn=2"), FAR_LATENCY + 2 * 10 * 1000 * FAR_PER_BYTE)
-        self.assertEqual(self.time(profile=PROFILE + "injection-bandwidth = 8Gb/s\n"), FAR_LATENCY + 2 * 10 * 1000 * FAR_PER_BYTE)
+        self.assertEqual(self.time("--target-ppn=4", profile=PROFILE + "injection-bandwidth = 8Gb/s\n"),
+                         FAR_LATENCY + 2 * 10 * 1000 * FAR_PER_BYTE)
         self.streams(LARGE, 5)
-        self.assertEqual(self.time(), 5 * (2 * FAR_LATENCY + 4 * LARGE * FAR_PER_BYTE) + FAR_LATENCY)
+        self.assertEqual(self.time("--target-ppn=4"), 5 * (2 * FAR_LATENCY + 4 * LARGE * FAR_PER_BYTE) + FAR_LATENCY)
 
     def test_ranks_that_take_turns_do_not(self):
         self.streams(LARGE, 1, offset=1_000_000)
-        self.assertEqual(self.time(), 3_000_000 + 2 * FAR_LATENCY + far_flight(LARGE))
+        self.assertEqual(self.time("--target-ppn=4"), 3_000_000 + 2 * FAR_LATENCY + far_flight(LARGE))
 
 
 class CollectiveTest(EstimatorCase):
-    def one(self, name, kind, size, volumes, per_node=None, **options):
-        program = Program(size, per_node=per_node)
+    def one(self, name, kind, size, volumes, **options):
+        program = Program(size)
         program.collective(name, kind, volumes, **options)
         self.match(program)
 
@@ -245,8 +251,8 @@ class CollectiveTest(EstimatorCase):
         self.assertEqual(self.walls(profile=BARE), [0, flight(8), 50_000, 50_000 + flight(8)])
 
     def test_rounds_between_nodes_share_the_port(self):
-        self.one("Allreduce", s.ALL_TO_ALL, 8, lambda rank: (1000, 1000), per_node=4)
-        self.assertEqual(self.time(), 2 * flight(1000) + FAR_LATENCY + 4 * 1000 * FAR_PER_BYTE)
+        self.one("Allreduce", s.ALL_TO_ALL, 8, lambda rank: (1000, 1000))
+        self.assertEqual(self.time("--target-ppn=4"), 2 * flight(1000) + FAR_LATENCY + 4 * 1000 * FAR_PER_BYTE)
 
     def test_a_nonblocking_one_overlaps_only_with_progress(self):
         program = Program(8)

@@ -1,0 +1,124 @@
+"""pet on random and on real runs: what holds for any estimate, calibration, and measured profiles."""
+import re
+import unittest
+
+import numpy
+
+import harness
+from analysis_case import needs_pmat, seeds
+from estimator_case import ESTIMATE, LATENCY, PER_BYTE, EstimatorCase, ping_pong
+from random_runs import FEATURES, random_run
+
+
+def computation(tables):
+    """The gaps between the MPI calls of each rank."""
+    events = tables["events"]
+    calls = tables["functions"]["layer"][events["function"]] == "mpi"
+    start, end, rank = events["start"][calls], (events["start"] + events["duration"])[calls], events["rank"][calls]
+    return (start[1:] - end[:-1])[rank[1:] == rank[:-1]]
+
+
+class RandomRunTest(EstimatorCase):
+    def test_only_communication_changes(self):
+        for seed in seeds(4, 60):
+            with self.subTest(seed=seed):
+                self.new_folder()
+                features = [name for name in FEATURES if name != "nodes" and (name != "threads" or seed % 2)]
+                self.write(random_run(seed, 2 + seed % 7, 200, features))
+                measured = self.matched("-m")
+                tables = self.estimate("-e", "unlimited", "--analyse")
+                self.assert_sound(tables)
+                for table, columns in [("events", "rank site thread"), ("statistics", "rank function count"),
+                                       ("messages", "sender receiver tag bytes send_event recv_event recv_done_event mode"),
+                                       ("collectives", " ".join(measured["collectives"])), ("unmatched", "kind reason event")]:
+                    for column in columns.split():
+                        numpy.testing.assert_array_equal(tables[table][column], measured[table][column], column)
+                if "threads" not in features:
+                    numpy.testing.assert_array_equal(computation(tables), computation(measured))
+                messages = tables["messages"]
+                done = messages["recv_done_event"] >= 0
+                self.assertTrue((messages["end"] - messages["start"] >= LATENCY + PER_BYTE * messages["bytes"])[done].all())
+
+    @needs_pmat
+    def test_any_number_of_processes(self):
+        for seed in seeds(3, 30):
+            with self.subTest(seed=seed):
+                self.new_folder()
+                self.write(random_run(seed, 3 + 4 * (seed % 4), 400, FEATURES[seed % 2:]))
+                self.tool("mat", "-m")
+                arguments = [["--add-latency=1us"], ["-t", "ethernet", "-e", "unlimited", "--target-ppn=2", "-a"]][seed > 0]
+                alone = self.estimate(*arguments, profile=None)
+                printed = self.parallel_tool("pet", [4, 2, 3][seed % 3], *arguments).stdout
+                self.assert_same_tables(alone, harness.read_tables(self.folder / ESTIMATE))
+                self.assertEqual(printed, self.printed)
+
+    @needs_pmat
+    def test_long_coupled_runs_and_little_memory(self):
+        for shape, ranks in [("pingpong", 2), ("halo", 64)]:
+            self.new_folder()
+            self.shape(shape, ranks, 1e5)
+            self.tool("mat", "-m")
+            alone = self.estimate("--memory=1M", "--tmp=.")
+            self.parallel_tool("pet", 2, "-t", "net.ini")
+            self.assert_same_tables(alone, harness.read_tables(self.folder / ESTIMATE))
+
+    @needs_pmat
+    def test_every_process_fails_together(self):
+        self.match(ping_pong(8, 2))
+        result = self.parallel_tool("pet", 3, "-t", "absent.ini", check=False)
+        self.assertEqual((result.returncode, result.stderr.count("pet: absent.ini")), (1, 1))
+
+
+class CalibrationTest(EstimatorCase):
+    def test_the_fit_finds_the_network_that_made_the_trace(self):
+        """The input is an estimate, so the true profile is known."""
+        program = ping_pong(8, 40)
+        for size in (1024, 65536):
+            for turn in range(40):
+                program.send(turn % 2, 1 - turn % 2, size, gap=500)
+                program.recv(1 - turn % 2, turn % 2, size)
+        self.match(program)
+        true = self.time(), self.time("--add-latency=5us", "-e", "16k")
+        self.pet("-o", "made")
+        self.assertAlmostEqual(self.time("-w", "made", "-g", "fitted.ini", profile=None) / true[0], 1, delta=0.005)
+        text = (self.folder / "fitted.ini").read_text()
+        self.assertIn("origin = fitted", text)
+        self.assertAlmostEqual(int(re.search(r"latency = (\d+)ns", text)[1]), LATENCY, delta=20)
+        self.assertAlmostEqual(self.time("-w", "made", "-t", "fitted.ini", "--add-latency=5us", profile=None) / true[1], 1, delta=0.005)
+
+    def test_a_real_run_is_reproduced_and_the_error_printed(self):
+        self.trace("patterns", "stencil", 512, 16, 500, flavour=harness.FLAVOURS[0])
+        measured = self.matched("-m")["attrs"]["run_time"]
+        error = 100 * (self.time("-g", "fitted.ini", profile=None) / measured - 1)
+        self.assertAlmostEqual(float(re.search(r"error ([-+.\d]+)%", self.printed)[1]), error, delta=0.006)
+        self.assertLess(abs(error), 3)
+        self.assertLess(self.time("--ideal", profile=None), measured)
+
+
+class MeasureTest(EstimatorCase):
+    def measure(self, flavour, ranks, *before, **options):
+        return self.command(*harness.mpiexec(ranks, flavour), *before, harness.tool("pet"), "--measure", "net.ini",
+                            **options)
+
+    @unittest.skipUnless("openmpi" in harness.FLAVOURS, "it takes Open MPI's setting for the eager limit")
+    def test_it_finds_the_eager_limit_that_was_set(self):
+        self.match(ping_pong(8, 2))
+        self.measure("openmpi", 2, env={"OMPI_MCA_btl_vader_eager_limit": 2048, "LSAN_OPTIONS": "detect_leaks=0"})
+        text = (self.folder / "net.ini").read_text()
+        self.assertRegex(text, "description = Open MPI.*\norigin = measured")
+        self.assertIn(int(re.search(r"eager-limit = (\d+)B", text)[1]), range(2048 - 100, 2048))  # less a header
+        latency = re.search(r"latency = ([\d.]+)(ns|us)", text)
+        self.assertGreaterEqual(self.time("-t", "net.ini", profile=None), 2 * float(latency[1]) * {"ns": 1, "us": 1000}[latency[2]])
+
+    @harness.long_test
+    @harness.each_flavour
+    def test_two_nodes_give_both_links(self, flavour):
+        rename = '[ "${PMI_RANK:-$OMPI_COMM_WORLD_RANK}" != 2 ] || hostname elsewhere; exec "$@"'
+        if self.command("unshare", "--uts", "true", check=False).returncode:
+            self.skipTest("it needs a namespace for the host name")
+        printed = self.measure(flavour, 3, "unshare", "--uts", "sh", "-c", rename, "-", env={"LSAN_OPTIONS": "detect_leaks=0"}).stdout
+        self.assertRegex(printed, "Inside a node: .*\nBetween nodes: ")
+
+    def test_it_needs_two_processes(self):
+        result = self.measure(harness.FLAVOURS[0], 1, check=False, env={"LSAN_OPTIONS": "detect_leaks=0"})
+        self.assertEqual((result.returncode, "mpiexec -n 2" in result.stderr), (1, True))
