@@ -10,6 +10,7 @@
 #include "collect/core/sites.h"
 #include "collect/core/warn.h"
 
+#define FLATTEN __attribute__((flatten))
 #define CALL_KEY UINT64_C(0x6c617965) /* of a layer's call, once something is recorded inside it */
 
 /* The outermost call of any layer that this thread is in, and its latest run of idle polls. */
@@ -183,7 +184,8 @@ static void leave(int64_t bytes)
     end_records(thread, state);
 }
 
-static struct thread *open_event(struct layer_function *function, uintptr_t code, uint64_t key, uint64_t time)
+FLATTEN static struct thread *open_event(struct layer_function *function, uintptr_t code, uint64_t key,
+                                         uint64_t time)
 {
     struct thread *thread = free_thread();
     uint32_t site = thread ? event_site(thread, function, code) : TRACE_NONE;
@@ -203,7 +205,7 @@ static void close_for(struct thread *thread, uint64_t key, uint64_t time)
     end_records(thread, state);
 }
 
-static void close_event(uint64_t key, uint64_t time)
+FLATTEN static void close_event(uint64_t key, uint64_t time)
 {
     struct thread *thread = free_thread();
     if (thread)

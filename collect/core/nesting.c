@@ -117,9 +117,10 @@ void nesting_open_at(struct thread *thread, uint64_t key, uint32_t site, uint64_
 
 void nesting_close_at(struct thread *thread, uint64_t key, struct trace_signature *signature, uint64_t time)
 {
-    if (!nesting_has_region(thread, key))
+    uint32_t level = find_region(thread, key);
+    if (!level || thread->open[level - 1].key != key)
         return;
-    close_down_to(thread, find_region(thread, key) - !signature, time);
+    close_down_to(thread, level - !signature, time);
     if (signature)
         pop(thread, signature, time);
 }

@@ -11,7 +11,6 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter" /* the callbacks' parameters are OMPT's */
 
-#define CLAIMED UINT64_MAX                /* as a team_end: another thread has ended this one's constructs */
 #define EXPLICIT_TASK ((uint64_t)1 << 63) /* in a task's data, beside the address that created it */
 
 /* LLVM's runtime tells a worker that a region has ended only when the next begins. So the primary thread
@@ -112,10 +111,10 @@ ALWAYS_INLINE void change(struct team_thread *thread, enum construct construct,
 /* True if the thread's region was over already, and has now been ended. */
 ALWAYS_INLINE bool end_late(struct team_thread *thread, bool own)
 {
-    if (likely(!atomic_load_explicit(&thread->team_end, memory_order_relaxed)))
+    uint64_t time = atomic_load_explicit(&thread->team_end, memory_order_acquire);
+    if (likely(time == thread->team_end_taken))
         return false;
-    uint64_t time = atomic_exchange(&thread->team_end, own ? 0 : CLAIMED);
-    if (time && time != CLAIMED)
+    if (atomic_exchange(&thread->team_end_taken, time) != time)
         end(thread, OPENMP_PARALLEL, time, own);
     return true;
 }
@@ -169,9 +168,11 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
         struct team *team = parallel->ptr;
         if (team && index < team->capacity && team->members[index] != thread)
             team->members[index] = thread;
-        if (unlikely(thread->team_end))
-            thread->team_end = 0; /* from a runtime whose workers leave on time */
-        task->value = team_size;
+        if (unlikely(thread->team_end != thread->team_end_taken))
+            thread->team_end_taken = thread->team_end; /* from a runtime whose workers leave on time */
+        if (index == 0)
+            task->value = team_size;
+        thread->parallel = parallel;
         begin(thread, OPENMP_PARALLEL, team ? team->code : 0, task, sink_now());
     } else if (!end_late(thread, true) && thread->depth) {
         end_region(thread, task, index);
@@ -208,7 +209,9 @@ static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, omp
                                : kind == ompt_sync_region_taskgroup        ? OPENMP_TASKGROUP
                                : kind == ompt_sync_region_barrier_explicit ? OPENMP_BARRIER
                                                                            : OPENMP_IMPLICIT_BARRIER;
-    if (thread && !end_late(thread, true))
+    if (thread && endpoint == ompt_scope_end)
+        __builtin_prefetch(thread->parallel); /* the next region's, most likely: two misses then cost one */
+    if (thread && (endpoint == ompt_scope_begin || !end_late(thread, true)))
         change(thread, construct, endpoint, code, construct <= OPENMP_IMPLICIT_BARRIER);
 }
 

@@ -24,11 +24,15 @@ struct team_thread {
     void *sink;
     uintptr_t lock_code;
     uint64_t lock_start;
-    struct team *teams; /* that it leads, from the outermost */
+    const void *parallel; /* the runtime's data of its latest region */
+    struct team *teams;   /* that it leads, from the outermost */
     struct team *next_team;
     struct team_thread *next;
     _Atomic bool vacant;
-    _Alignas(64) _Atomic uint64_t team_end; /* when the region ended that this worker still seems to be in */
+    /* When the last region that it worked in ended. It still seems to be inside until that time is taken.
+     * Only the primary thread writes the second, so that its cache line travels one way. */
+    _Atomic uint64_t team_end_taken;
+    _Alignas(64) _Atomic uint64_t team_end;
 };
 
 /* The sink defines these. A construct is the thread's top frame in both calls. `own` is false when another

@@ -1,4 +1,5 @@
-/* Prints the nanoseconds that one round of a step takes, as the least of several batches. Usage: STEP ROUNDS.
+/* Usage: STEP ROUNDS. For each of several batches, prints the nanoseconds that a round of the step takes, and
+ * those of a round trip between two threads.
  */
 #include <mpi.h>
 #include <omp.h>
@@ -7,10 +8,11 @@
 #include <string.h>
 
 #define BATCHES 9
+#define TRIPS 2000
 
 static volatile int sink;
 
-/* A receive, a send and their completions, which reach the transport even on one rank. */
+/* A receive, a send and their completions, which under Open MPI reach UCX even on one rank. */
 static void messages(int rounds)
 {
     int rank, size, in, out = 0;
@@ -57,22 +59,37 @@ static void locks(int rounds)
     }
 }
 
+static double round_trip(void)
+{
+    static _Atomic int turn;
+    if (omp_get_max_threads() != 2)
+        return 0;
+    double start = 0;
+#pragma omp parallel
+    for (int i = 0, own = omp_get_thread_num(); i < TRIPS; i++) {
+        while (turn != own)
+            ;
+        if (own == 0 && i == 1)
+            start = MPI_Wtime();
+        turn = !own;
+    }
+    return (MPI_Wtime() - start) * 1e9 / TRIPS;
+}
+
 int main(int argc, char **argv)
 {
     static const char *const names[] = {"messages", "regions", "loops", "tasks", "locks"};
     void (*const steps[])(int) = {messages, regions, loops, tasks, locks};
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
     int rounds = argc == 3 ? (int)strtol(argv[2], NULL, 10) : 0;
-    double least = 1e9;
     for (size_t step = 0; rounds && step < sizeof names / sizeof *names; step++) {
         for (int batch = 0; batch < BATCHES && strcmp(argv[1], names[step]) == 0; batch++) {
             double start = MPI_Wtime();
             steps[step](rounds);
             double time = MPI_Wtime() - start;
-            least = time < least ? time : least;
+            printf("ns %.1f %.1f\n", time * 1e9 / rounds, round_trip());
         }
     }
-    printf("ns %.1f\n", least * 1e9 / rounds);
     MPI_Finalize();
     return 0;
 }

@@ -1,66 +1,83 @@
 #!/usr/bin/python3
-"""What the optional layers add to each event, beside EZTrace's ompt module. It takes about half a minute.
+"""What the optional layers add to each event, beside EZTrace's ompt module. Usage: layers.py [STEP...]
 
 A figure is the time of a round with the layer, less the time without, over the events that a thread records in it.
+A virtual machine moves its cores about, which changes the cost of a barrier by more than any tool does, so batches
+on two threads are compared only at the same round trip between the cores.
 """
 import re
 import shutil
+import statistics
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 import harness  # noqa: E402
 
-PROGRAM = harness.BUILD / "tests/apps/layer_costs"
 OMPSTAT = harness.BUILD / "lib/libompstat.so"
-BATCHES, ROUNDS, REPEATS = 9, 10000, 3
+BATCHES, ROUNDS, REPEATS = 9, 10000, 5
 TARGET_NS, TARGET_RATIO = 60, 0.5
+CASES = (("messages", 1), ("regions", 1), ("loops", 1), ("tasks", 1), ("locks", 1), ("regions", 2), ("loops", 2))
+UCX = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"}
 
 
-def tractor(*flags):
-    return [harness.tool("tractor"), *flags]
+def run(prefix, step, threads, folder):
+    """Each batch's time for a round, and its round trip."""
+    flavour, program = ("openmpi", harness.app("layer_costs", "openmpi")) if step == "messages" else (
+        "mpich", harness.BUILD / "tests/apps/openmp_costs")
+    output = harness.run([*harness.mpiexec(1, flavour, spin=True), *prefix, program, step, ROUNDS], folder,
+                         {"OMP_NUM_THREADS": threads, "OMP_PROC_BIND": "true", **UCX}).stdout
+    return [tuple(map(float, pair)) for pair in re.findall(r"^ns (\S+) (\S+)", output, re.M)]
 
 
-def measure(prefix, step, threads, layer=None):
-    """Nanoseconds a round, and the layer's events in a round on one thread."""
-    env = {"OMP_NUM_THREADS": threads, "OMP_PROC_BIND": "true"}
+def count_events(prefix, step, threads, layer):
     with harness.temporary_folder() as folder:
-        output = harness.run([*harness.mpiexec(1, spin=True), *prefix, PROGRAM, step, ROUNDS], folder, env).stdout
-        count = 0
-        if layer:
-            harness.run([harness.tool("mat"), "-m"], folder)
-            tables = harness.read_tables(folder / "out/tractor_t.trace.h5")
-            statistics = tables["statistics"]
-            count = statistics["count"][tables["functions"]["layer"][statistics["function"]] == layer].sum()
-    return float(re.search(r"^ns (\S+)", output, re.M)[1]), count / (BATCHES * ROUNDS * threads)
+        run(prefix, step, threads, folder)
+        harness.run([harness.tool("mat"), "-m"], folder)
+        tables = harness.read_tables(folder / "out/tractor_t.trace.h5")
+    rows = tables["statistics"]
+    return rows["count"][tables["functions"]["layer"][rows["function"]] == layer].sum() / (BATCHES * ROUNDS * threads)
 
 
-def compare(layer, step, threads, base, others):
-    own = tractor("--layers", layer)
-    events = measure(own, step, threads, layer)[1]
-    commands = [base, own, *others]
-    runs = [[measure(command, step, threads)[0] for command in commands] for _ in range(REPEATS)]
-    plain, *traced = map(min, zip(*runs))
-    return events, [(time - plain) / events for time in traced]
+def measure(commands, step, threads):
+    """{name: the median time of a round}, without those that never ran at the usual round trip."""
+    batches = {name: [] for name in commands}
+    for _ in range(REPEATS):
+        for name, prefix in commands.items():
+            with harness.temporary_folder() as folder:
+                batches[name] += run(prefix, step, threads, folder)
+    usual = statistics.median_low(trip for each in batches.values() for _, trip in each)
+    kept = {name: [time for time, trip in each if abs(trip - usual) <= usual / 4] for name, each in batches.items()}
+    return {name: statistics.median(times) for name, times in kept.items() if times}
 
 
-def verdict(met):
-    return "met" if met else "MISSED"
+def report(step, threads):
+    layer = "transport" if step == "messages" else "openmp"
+    commands = {"plain": [harness.tool("tractor")] if layer == "transport" else [],
+                "PEAT": [harness.tool("tractor"), "--layers", layer]}
+    if layer == "openmp":
+        commands["empty tool"] = ["env", f"OMP_TOOL_LIBRARIES={harness.preload('empty_ompt_tool')}"]
+        commands["libompstat"] = ["env", f"OMP_TOOL_LIBRARIES={OMPSTAT}"]
+    if layer == "openmp" and shutil.which("eztrace"):
+        commands["EZTrace"] = ["eztrace", "-t", "mpich ompt"]
+    events = count_events(commands["PEAT"], step, threads, layer)
+    times = measure(commands, step, threads)
+    if "plain" not in times or "PEAT" not in times:
+        return "the cores moved too much to compare; run it again"
+    costs = {name: (time - times["plain"]) / events for name, time in times.items() if name != "plain"}
+    missed = [f"{TARGET_NS} ns"] if costs["PEAT"] > TARGET_NS else []
+    line = f"{events:.1f} events in {times['plain']:4.0f} ns" + "".join(f"  {n} {c:5.1f}" for n, c in costs.items())
+    if "EZTrace" in costs:
+        line += f"  ratio {costs['PEAT'] / costs['EZTrace']:.2f}"
+        missed += ["the ratio"] if costs["PEAT"] > TARGET_RATIO * costs["EZTrace"] else []
+    return line + ("  MISSED " + " and ".join(missed) if missed else "")
 
 
 def main():
-    peer = [["eztrace", "-t", "mpich ompt"]] if shutil.which("eztrace") else []
     print(f"ns added to an event; targets: at most {TARGET_NS}, and at most {TARGET_RATIO} of EZTrace")
-    events, (cost,) = compare("transport", "messages", 1, tractor(), [])
-    print(f"transport (UCX)          {events:4.1f} events a round  PEAT {cost:5.1f} {verdict(cost <= TARGET_NS)}")
-    for step, threads in (("regions", 1), ("regions", 2), ("loops", 1), ("loops", 2), ("tasks", 1), ("locks", 1)):
-        events, (cost, statistics, *theirs) = compare("openmp", step, threads, [],
-                                                      [["env", f"OMP_TOOL_LIBRARIES={OMPSTAT}"], *peer])
-        line = (f"openmp {step:8}{threads} threads {events:4.1f} events a round  PEAT {cost:5.1f} "
-                f"{verdict(cost <= TARGET_NS):6}  libompstat {statistics:5.1f}")
-        for time in theirs:
-            line += f"  EZTrace {time:6.1f}  ratio {cost / time:.2f} {verdict(cost <= TARGET_RATIO * time)}"
-        print(line, flush=True)
+    for step, threads in CASES:
+        if step in sys.argv[1:] or len(sys.argv) == 1:
+            print(f"{step:9}x{threads}  {report(step, threads)}", flush=True)
 
 
 if __name__ == "__main__":
