@@ -16,7 +16,8 @@ struct clocks clocks_new(const struct run *run)
         clocks.of_rank[rank] = -1;
         if (!run->paths[rank])
             continue;
-        struct extent *extent = TALLY_ROW(&extents, hash_text(header->clock_id, header->host), struct extent);
+        const char *host = header->flags & HEADER_ALIGNED ? "" : header->host;
+        struct extent *extent = TALLY_ROW(&extents, hash_text(header->clock_id, host), struct extent);
         if (!extent->first || header->first_ticks < extent->first->first_ticks)
             extent->first = header;
         if (!extent->last || header->last_ticks > extent->last->last_ticks)

@@ -90,6 +90,7 @@ enum header_flag {
     HEADER_TOTALS_ONLY = 1 << 2,  /* statistics, and no records */
     HEADER_PRECISE_WALL = 1 << 3, /* the anchors' wall clock is disciplined by PTP */
     HEADER_PLAIN = 1 << 4,        /* store the chunks uncompressed */
+    HEADER_ALIGNED = 1 << 5,      /* imported: ranks with one clock_id share a clock, also across hosts */
 };
 
 // clang-format off

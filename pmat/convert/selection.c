@@ -146,7 +146,7 @@ static bool choose_events(struct selection *selection, GError **error)
         else if (selection->ranks[i] && !add_window(selection, rank, rows, error))
             return false;
     }
-    return true;
+    return true; // NOLINT(clang-analyzer-unix.Malloc): it does not know g_auto
 }
 
 struct selection *selection_new(struct matched_reader *reader, const struct choices *choices, GError **error)
@@ -156,7 +156,7 @@ struct selection *selection_new(struct matched_reader *reader, const struct choi
     selection->runs = g_array_new(false, false, sizeof(struct event_run));
     if (!choose_ranks(selection, choices, error) || !choose_window(selection, choices, error) ||
         !choose_events(selection, error))
-        return NULL;
+        return NULL; // NOLINT(clang-analyzer-unix.Malloc): it does not know g_auto
     return g_steal_pointer(&selection);
 }
 
@@ -288,7 +288,7 @@ static bool scan_range(const struct scan *scan, size_t first, size_t end, GError
     for (; first < end; first += BLOCK_ROWS)
         if (!scan_block(scan, first, MIN(end - first, BLOCK_ROWS), rows, error))
             return false;
-    return true;
+    return true; // NOLINT(clang-analyzer-unix.Malloc): it does not know g_auto
 }
 
 bool table_scan(struct matched_reader *reader, enum matched_table table, uint32_t columns, row_visitor visit,

@@ -1,5 +1,5 @@
-/* blocking_ring [ROUNDS]: blocking messages around a ring, whose sizes tell tag and sender, with a pause after
- * every five. Then a broadcast from the last rank. */
+/* blocking_ring [ROUNDS]: blocking messages around a ring, whose sizes tell tag and sender, with a pause
+ * after every five. Then a broadcast from the last rank. */
 #include <mpi.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -59,8 +59,8 @@ class Csv(ConvertCase):
 
     def test_names_are_decoded(self):
         run, _ = self.random(2, ("nodes",))
-        self.assertEqual([(int(line["start"]), line["function_name"]) for line in self.table("events", "--ranks=3")],
-                         [(call.start, call.function) for call in run.calls[3]])
+        self.assertEqual([line["function_name"] for line in self.table("events", "--ranks=3")],
+                         [call.function for call in run.calls[3]])
         self.assertEqual([(line["rank"], line["node_name"]) for line in self.table("ranks", "--ranks=4,1")],
                          [("1", "node0"), ("4", "node1")])
 

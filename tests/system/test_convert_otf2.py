@@ -64,7 +64,7 @@ class RoundTrip(Otf2Case):
         for seed in range(100 if harness.LONG else 6):
             with self.subTest(seed):
                 self.new_folder()
-                features = ["regions", "flushes", "polls"] + ["threads"] * (seed % 2) + ["lost"] * (seed % 3 == 0)
+                features = ["regions", "flushes", "polls", "nodes"] + ["threads"] * (seed % 2) + ["lost"] * (seed < 3)
                 self.assert_round_trip(self.random(seed, features)[1])
 
     @harness.each_flavour
@@ -102,7 +102,7 @@ class RoundTrip(Otf2Case):
 
 class Export(Otf2Case):
     def test_the_library_reads_the_scripted_messages(self):
-        run, _ = self.random(11, ("nodes",), steps=200)
+        run, _ = self.random(11, (), steps=200)
         self.export()
         found = collections.Counter()
         with otf2.reader.open(str(self.folder / "otf2/traces.otf2")) as trace:
@@ -185,7 +185,8 @@ class Import(Otf2Case):
         self.assertEqual(described(tables, "messages", "sender receiver bytes mode start end recv_event"),
                          [(0, 1, 100, 2, 1000, 1620, (1, 440, 20, "MPI_Irecv")),
                           (0, 1, 200, 0, 1200, 1400, (1, 480, 20, "MPI_Irecv"))])
-        self.assertEqual(described(tables, "collectives", "rank root position bytes_sent"), [(0, 1, 1, 0), (1, 1, 0, 8)])
+        self.assertEqual(described(tables, "collectives", "rank root position bytes_sent"),
+                         [(0, 1, 1, 0), (1, 1, 0, 8)])
         self.assertEqual(described(tables, "waits", "state rank culprit time"),
                          [("late_broadcast", 0, 1, 100), ("late_sender", 1, 0, 600)])
         self.assertEqual(described(tables, "ranks", "threads wall_time tracer_time"), [(1, 2000, 100), (2, 2000, 0)])
@@ -202,6 +203,7 @@ class Import(Otf2Case):
         self.assertEqual(tables["collectives"]["root"].tolist(), [1, 1])
         self.assertEqual(described(tables, "ranks", "complete"), [(1,), (1,)])
         self.assertTrue((tables["ranks"]["mpi_time"] > 0).all())
+        self.assertEqual(len(set(tables["spans"]["start"])), 1)
 
     @unittest.skipUnless(SAMPLES, "set PEAT_OTF2_SAMPLES")
     def test_score_p(self):

@@ -79,6 +79,6 @@ void draft_drain(struct draft *draft, struct rank_builder *builder, bool request
         drain_record(&drain, index < draft->filed ? &block[index % BLOCK] : &draft->ring[index % RING],
                      index);
     }
-    map_clear(&drain.open);
+    map_clear(&drain.open); // NOLINT(clang-analyzer-unix.Malloc): it does not know g_auto
     draft->count = draft->filed = 0;
 }

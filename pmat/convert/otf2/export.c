@@ -6,8 +6,6 @@
 #include "analyses/support/tool.h"
 #include "pmat/convert/convert.h"
 
-#define CREATOR "PEAT tconv"
-
 struct gathering {
     struct exporter *exporter;
     int64_t requests, left_out;
@@ -149,7 +147,7 @@ static bool write_archive(struct exporter *exporter, const char *folder, GError 
     OTF2_Archive_SetFlushCallbacks(exporter->archive, &flushing, NULL);
     OTF2_Archive_SetMemoryCallbacks(exporter->archive, &memory, NULL);
     OTF2_Archive_SetSerialCollectiveCallbacks(exporter->archive);
-    OTF2_Archive_SetCreator(exporter->archive, CREATOR " " PEAT_VERSION);
+    OTF2_Archive_SetCreator(exporter->archive, OTF2_CREATOR " " PEAT_VERSION);
     if (!otf2_check(true, exporter->anchor, "cannot write", error) || !export_events(exporter, error) ||
         !export_definitions(exporter, error))
         return false;
@@ -162,7 +160,7 @@ static bool is_our_archive(const char *anchor)
     char *creator = NULL;
     OTF2_Reader *reader = OTF2_Reader_Open(anchor);
     bool ours = reader && OTF2_Reader_GetCreator(reader, &creator) == OTF2_SUCCESS && creator &&
-                g_str_has_prefix(creator, CREATOR);
+                g_str_has_prefix(creator, OTF2_CREATOR);
     free(creator);
     g_clear_pointer(&reader, OTF2_Reader_Close);
     otf2_forget_error();

@@ -16,6 +16,7 @@ struct run_facts {
     uint64_t job;
     int64_t date;
     char *program, *creator;
+    uint64_t begin; /* see import_latest_begin */
 };
 
 static void add_setting(struct rank_builder *builder, const char *name, const char *value)
@@ -32,12 +33,21 @@ static int64_t nanoseconds(const struct catalogue *catalogue, uint64_t ticks)
     return (int64_t)CLAMP(time, -LATEST_TIME, LATEST_TIME);
 }
 
-/* OTF2 has one clock for all ranks. */
+/* Our own times are final. Score-P corrects its clocks, but may leave a receive before its send, which mat
+ * repairs for precise clocks. EZTrace allows for no drift, so its hosts are aligned as any others. */
+static uint32_t clock_flags(const struct imported_rank *rank, const struct run_facts *facts)
+{
+    return strstr(facts->creator, OTF2_CREATOR) ? HEADER_ALIGNED
+           : rank->has_init                     ? HEADER_ALIGNED | HEADER_PRECISE_WALL
+                                                : 0;
+}
+
 static struct trace_header header_of(const struct imported_rank *rank, const struct run_facts *facts)
 {
     const struct catalogue *catalogue = &rank->importer->catalogue;
     const GPtrArray *locations = catalogue->ranks->pdata[rank->rank];
-    struct trace_header header = {.flags = rank->has_finalize ? HEADER_FINISHED : 0,
+    struct trace_header header = {.flags =
+                                      (rank->has_finalize ? HEADER_FINISHED : 0) | clock_flags(rank, facts),
                                   .rank = rank->rank,
                                   .size = (int32_t)catalogue->ranks->len,
                                   .job = facts->job,
@@ -66,7 +76,7 @@ static bool write_rank(struct imported_rank *rank, const struct run_facts *facts
     if (rank->first_time > rank->last_time)
         rank->first_time = rank->last_time = importer->catalogue.offset;
     if (!rank->has_init)
-        add_mark(rank, REGION_INIT, rank->first_time);
+        add_mark(rank, REGION_INIT, CLAMP(facts->begin, rank->first_time, rank->last_time));
     draft_drain(&importer->draft, rank->builder, rank->has_completions || rank->has_init);
     if (!rank->has_init && !rank->has_finalize) {
         add_mark(rank, REGION_FINALIZE, rank->last_time);
@@ -140,6 +150,8 @@ static bool import_ranks(struct importer *importer, const char *staging, const c
     OTF2_Reader_OpenDefFiles(importer->reader);
     OTF2_Reader_OpenEvtFiles(importer->reader);
     struct run_facts facts = facts_of(importer);
+    if (!strstr(facts.creator, "Score-P") && !strstr(facts.creator, OTF2_CREATOR))
+        facts.begin = import_latest_begin(importer);
     draft_init(&importer->draft, staging);
     bool good = true;
     for (guint rank = 0; good && rank < importer->catalogue.ranks->len; rank++) {

@@ -15,6 +15,7 @@ void otf2_forget_error(void);
 /* If there has been an error, or `good` is false, fails with "PATH: ACTION: CAUSE". */
 bool otf2_check(bool good, const char *path, const char *action, GError **error);
 
+#define OTF2_CREATOR "PEAT tconv"
 #define OTF2_NO_OPERATION UINT8_MAX
 
 /* The operation of an MPI function in any of its forms, or OTF2_NO_OPERATION. */
