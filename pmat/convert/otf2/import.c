@@ -16,7 +16,6 @@ struct run_facts {
     uint64_t job;
     int64_t date;
     char *program, *creator;
-    uint64_t begin; /* see import_latest_begin */
 };
 
 static void add_setting(struct rank_builder *builder, const char *name, const char *value)
@@ -76,7 +75,7 @@ static bool write_rank(struct imported_rank *rank, const struct run_facts *facts
     if (rank->first_time > rank->last_time)
         rank->first_time = rank->last_time = importer->catalogue.offset;
     if (!rank->has_init)
-        add_mark(rank, REGION_INIT, CLAMP(facts->begin, rank->first_time, rank->last_time));
+        add_mark(rank, REGION_INIT, rank->first_time);
     draft_drain(&importer->draft, rank->builder, rank->has_completions || rank->has_init);
     if (!rank->has_init && !rank->has_finalize) {
         add_mark(rank, REGION_FINALIZE, rank->last_time);
@@ -150,8 +149,6 @@ static bool import_ranks(struct importer *importer, const char *staging, const c
     OTF2_Reader_OpenDefFiles(importer->reader);
     OTF2_Reader_OpenEvtFiles(importer->reader);
     struct run_facts facts = facts_of(importer);
-    if (!strstr(facts.creator, "Score-P") && !strstr(facts.creator, OTF2_CREATOR))
-        facts.begin = import_latest_begin(importer);
     draft_init(&importer->draft, staging);
     bool good = true;
     for (guint rank = 0; good && rank < importer->catalogue.ranks->len; rank++) {

@@ -82,10 +82,6 @@ void import_gate(struct imported_rank *rank, struct imported_thread *thread, enu
 /* Reads the events of the rank's locations into the draft, in the order of their times. */
 bool import_events(struct imported_rank *rank, const GPtrArray *locations, GError **error);
 
-/* The latest time at which a rank's events start with the beginning of its thread, or 0. EZTrace writes that
- * inside MPI_Init, before it moves each rank's clock up to the one that is furthest ahead. */
-uint64_t import_latest_begin(const struct importer *importer);
-
 static inline struct trace_signature import_signature(enum record_kind kind, uint32_t site)
 {
     return (struct trace_signature){

@@ -246,31 +246,3 @@ bool import_events(struct imported_rank *rank, const GPtrArray *locations, GErro
     }
     return otf2_check(count >= expected, importer->anchor, action, error);
 }
-
-static OTF2_CallbackCode on_begin(OTF2_LocationRef location, OTF2_TimeStamp time, uint64_t position,
-                                  void *latest, OTF2_AttributeList *attributes, OTF2_CommRef contingent,
-                                  uint64_t sequence)
-{
-    *(uint64_t *)latest = MAX(*(uint64_t *)latest, time);
-    return OTF2_CALLBACK_SUCCESS;
-}
-
-uint64_t import_latest_begin(const struct importer *importer)
-{
-    uint64_t latest = 0, count;
-    OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
-    OTF2_EvtReaderCallbacks_SetThreadBeginCallback(callbacks, on_begin);
-    for (guint rank = 0; rank < importer->catalogue.ranks->len; rank++) {
-        const GPtrArray *locations = importer->catalogue.ranks->pdata[rank];
-        OTF2_EvtReader *events =
-            OTF2_Reader_GetEvtReader(importer->reader, ((const struct definition *)locations->pdata[0])->id);
-        if (!events)
-            break;
-        OTF2_Reader_RegisterEvtCallbacks(importer->reader, events, callbacks, &latest);
-        OTF2_Reader_ReadLocalEvents(importer->reader, events, 1, &count);
-        OTF2_Reader_CloseEvtReader(importer->reader, events);
-    }
-    OTF2_EvtReaderCallbacks_Delete(callbacks);
-    otf2_forget_error(); /* reading the rank meets it again, and names the rank */
-    return latest;
-}
