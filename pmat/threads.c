@@ -53,6 +53,7 @@ static void merge_events(struct trace *trace, const struct decoded_rank *decoded
     struct event *events = DECODED_ROWS(trace, decoded, LIST_EVENTS, struct event);
     uint32_t count = DECODED_COUNT(trace, decoded, LIST_EVENTS, struct event);
     struct column items = {0}, numbers = {0};
+    column_reserve(&items, count * sizeof(struct sort_item));
     for (uint32_t i = 0; i < count; i++)
         *COLUMN_ADD(&items, struct sort_item) = (struct sort_item){events[i].thread, i};
     if (order_rows(&items, (const char *)events, sizeof *events, offsetof(struct event, start))) {
@@ -70,6 +71,7 @@ static void merge_operations(struct trace *trace, struct decoded_rank *decoded, 
                              size_t size, size_t time_offset)
 {
     struct column *moments = &decoded->moments[list], items = {0};
+    column_reserve(&items, COLUMN_COUNT(moments, struct moment) * sizeof(struct sort_item));
     for (size_t i = 0; i < COLUMN_COUNT(moments, struct moment); i++)
         *COLUMN_ADD(&items, struct sort_item) =
             (struct sort_item){COLUMN_ROWS(moments, struct moment)[i].thread, i};

@@ -38,19 +38,34 @@ bool sort_items(struct column *items)
     return !sorted;
 }
 
+/* Inlined for the usual sizes, so that copying a row is no call. */
+__attribute__((always_inline)) static inline void fetch_rows(char *to, const char *from, size_t size,
+                                                             const struct column *items)
+{
+    COLUMN_EACH(const struct sort_item, item, items) {
+        memcpy(to, from + item->index * size, size);
+        to += size;
+    }
+}
+
 void sort_arrange(void *rows, size_t size, const struct column *items)
 {
     struct column copy = {0};
+    column_reserve(&copy, 0);
     column_append(&copy, rows, COLUMN_COUNT(items, struct sort_item) * size);
-    char *next = rows;
-    for (size_t i = 0; i * size < copy.size; i++, next += size)
-        memcpy(next, copy.data + COLUMN_ROWS(items, struct sort_item)[i].index * size, size);
+    if (size == 24)
+        fetch_rows(rows, copy.data, 24, items);
+    else if (size == 32)
+        fetch_rows(rows, copy.data, 32, items);
+    else
+        fetch_rows(rows, copy.data, size, items);
     column_free(&copy);
 }
 
 void sort_by_field(struct column *rows, size_t size, size_t offset, size_t width)
 {
     struct column items = {0};
+    column_reserve(&items, rows->size / size * sizeof(struct sort_item));
     for (size_t i = 0; i * size < rows->size; i++) {
         const void *field = rows->data + i * size + offset;
         int64_t key = width == sizeof(int64_t) ? *(const int64_t *)field : *(const int32_t *)field;
