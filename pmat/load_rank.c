@@ -19,8 +19,16 @@ struct loader {
 #define ROWS(loader, list, type) DECODED_ROWS((loader)->trace, &(loader)->decoded, list, type)
 #define COUNT(loader, list, type) DECODED_COUNT((loader)->trace, &(loader)->decoded, list, type)
 
+static bool is_transport(const struct loader *loader, uint32_t site)
+{
+    uint32_t function = DICTIONARY_ROWS(loader->dictionary, WORD_SITE, struct trace_site)[site].function;
+    return DICTIONARY_ROWS(loader->dictionary, WORD_FUNCTION, struct trace_function)[function].layer ==
+           LAYER_TRANSPORT;
+}
+
 /* Computation between polls stays computation: such a run lasts only as long as its polls, and is placed at
- * its end. Returns the calls that the runs stand for, less one for each run. */
+ * its end. Between a transport's polls there is only MPI. Returns the calls that the runs stand for, less one
+ * for each run. */
 static int64_t settle_polls(const struct loader *loader)
 {
     const struct poll *poll = ROWS(loader, LIST_POLLS, struct poll),
@@ -34,7 +42,8 @@ static int64_t settle_polls(const struct loader *loader)
             time += poll->time;
         }
         struct event *event = &ROWS(loader, LIST_EVENTS, struct event)[number];
-        if (event->flags & EVENT_POLLS && event->end - event->start - time > TIGHT_POLL_GAP * count)
+        if (event->flags & EVENT_POLLS && event->end - event->start - time > TIGHT_POLL_GAP * count &&
+            !is_transport(loader, event->site))
             event->start = event->end - time;
         folded += count - 1;
     }

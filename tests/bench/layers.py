@@ -35,8 +35,7 @@ def count_events(prefix, step, threads, layer):
         run(prefix, step, threads, folder)
         harness.run([harness.tool("mat"), "-m"], folder)
         tables = harness.read_tables(folder / "out/tractor_t.trace.h5")
-    rows = tables["statistics"]
-    return rows["count"][tables["functions"]["layer"][rows["function"]] == layer].sum() / (BATCHES * ROUNDS * threads)
+    return (tables["functions"]["layer"][tables["events"]["function"]] == layer).sum() / (BATCHES * ROUNDS * threads)
 
 
 def measure(commands, step, threads):

@@ -156,6 +156,21 @@ class Lane(harness.Case):
         self.trace("layer_traffic", "messages", flags=["--layers", "transport"], spin=True)
         self.check_messages({"ucp_tag_send_nbx"}, {"ucp_tag_recv_nbx"}, "ucp_worker_progress")
 
+    @has_flavour("mpich")
+    def test_idle_polls_span_their_wait(self):
+        self.trace("layer_traffic", "messages", flags=["--layers", "transport"])  # which sleeps between polls
+        tables = self.matched()
+        all_events = events(tables)
+        longest = all_events[max(rows(tables["polls"]), key=lambda row: row["count"])["event"]]
+        self.assertGreater(longest["duration"], 10 * tables["polls"]["time"].max())
+
+    @has_flavour("mpich")
+    def test_statistics_only(self):
+        self.trace("layer_traffic", "messages", flags=["--layers", "transport,collectives", "--write-trace=0"])
+        tables = self.matched()
+        self.assertEqual((statistics(tables, 0)["MPI_Send"], statistics(tables, 0, "bytes")["ucp_tag_send_nbx"]),
+                         (10, sum(SIZES)))
+
     @has_flavour("openmpi")
     def test_libfabric(self):
         self.trace("layer_traffic", "messages", flavour="openmpi", flags=["--layers", "transport"],
