@@ -25,7 +25,7 @@ static void put_title(FILE *file, const json_t *root)
     if (*page_string(root, "estimate"))
         page_put(file, "Estimate", "not measured, but re-timed by pet for %s", page_string(root, "estimate"));
     if (*page_string(root, "extract"))
-        page_put(file, "Extract", "only %s of the run", page_string(root, "extract"));
+        page_put(file, "Extract", "only %s", page_string(root, "extract"));
 }
 
 static void put_findings(FILE *file, const json_t *root)

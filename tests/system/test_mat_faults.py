@@ -132,6 +132,11 @@ class FuzzTest(AnalysisCase):
             self.assertNotRegex(done.stderr, "CRITICAL|HDF5-DIAG|no memory")
             if done.returncode:
                 self.assertRegex(done.stderr, r"mat: .*tractor_t\.")
+            mode = [[], ["--calls", "-r", "fs"], ["--diff", ".", "."]][seed % 3]
+            done = self.command(*limit, harness.tool("ctt"), *mode, check=False, timeout=20,
+                                env={"LSAN_OPTIONS": "detect_leaks=0"})  # HDF5 leaks when it cannot open a file
+            self.assertIn(done.returncode, (0, 1), done.stderr)
+            self.assertNotRegex(done.stderr, "CRITICAL|HDF5-DIAG|no memory")
 
     def mutate(self, lines, rng):
         index = rng.randrange(len(lines))
