@@ -203,7 +203,7 @@ class Import(Otf2Case):
         self.assertEqual(tables["collectives"]["root"].tolist(), [1, 1])
         self.assertEqual(described(tables, "ranks", "complete"), [(1,), (1,)])
         self.assertTrue((tables["ranks"]["mpi_time"] > 0).all())
-        self.assertTrue((tables["messages"]["start"] < tables["messages"]["end"]).all())
+        self.assertTrue((tables["messages"]["start"] <= tables["messages"]["end"]).all())
 
     @unittest.skipUnless(SAMPLES, "set PEAT_OTF2_SAMPLES")
     def test_score_p(self):

@@ -33,7 +33,7 @@ static int64_t nanoseconds(const struct catalogue *catalogue, uint64_t ticks)
 }
 
 /* Our own times are final. Score-P corrects its clocks, but may leave a receive before its send, which mat
- * repairs for precise clocks. EZTrace allows for no drift, so its hosts are aligned as any others. */
+ * repairs for precise clocks. EZTrace sets each process's clock only roughly, so mat aligns them all. */
 static uint32_t clock_flags(const struct imported_rank *rank, const struct run_facts *facts)
 {
     return strstr(facts->creator, OTF2_CREATOR) ? HEADER_ALIGNED
@@ -52,6 +52,7 @@ static struct trace_header header_of(const struct imported_rank *rank, const str
                                   .job = facts->job,
                                   .clock_id = facts->job,
                                   .first_ticks = MIN(rank->first_time, catalogue->offset)};
+    header.clock_id += header.flags & HEADER_ALIGNED ? 0 : (uint64_t)rank->rank;
     header.last_ticks = MAX(rank->last_time, header.first_ticks + catalogue->resolution / 1000000 + 1);
     header.first_steady = nanoseconds(catalogue, header.first_ticks);
     header.last_steady = nanoseconds(catalogue, header.last_ticks);
