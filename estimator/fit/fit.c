@@ -22,7 +22,9 @@ struct point {
 static struct point solve_class(const struct size_class *class, bool rendezvous, double handshake,
                                 double call)
 {
-    const struct sample *flight = class->flight.count || class->late.count ? &class->flight : &class->round;
+    const struct sample *flight = 2 * class->held.count > class->flight.count ? &class->held
+                                  : class->flight.count || class->late.count  ? &class->flight
+                                                                              : &class->round;
     struct point point = {class->bytes / class->count, 0,
                           class->send.count ? sample_mean(&class->send) : call, call};
     point.flight =
@@ -125,6 +127,9 @@ static void fit_to_calls(const struct model *model, struct profile *profile, str
     profile->reduction_bandwidth = INFINITY; /* it is in the rounds' times */
     samples_gather(samples, model, &readiness, profile);
     profile->collective_overhead = MAX(sample_mean(&samples->collective), 0);
+    profile->test_overhead = fdim(sample_mean(&samples->test), profile->call_overhead);
+    profile->poll_overhead = fdim(sample_mean(&samples->poll), profile->call_overhead);
+    profile->connection_time = MAX(sample_mean(&samples->connection), 0);
     if (samples->creation.count)
         profile->creation_overhead = MAX(sample_mean(&samples->creation), 0);
     /* Whatever sharing there was is in the bandwidths too, so the node's limit is not known. */

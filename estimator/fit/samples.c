@@ -104,6 +104,17 @@ static struct size_class *class_of(struct gathering *gathering, enum link_kind l
     return class;
 }
 
+/* The data moved during another call of the receiver, so only the sender saw how long that took. */
+static void sample_held(struct gathering *gathering, const struct rank_trace *rank, const struct end *send,
+                        enum link_kind link)
+{
+    const struct arrival *arrival = &rank->arrivals[send - rank->sends];
+    const struct event *call = &rank->events[send->event];
+    int64_t time = call->end - MAX(call->start, arrival->posted);
+    if (is_standard(send) && send->done == send->event && time > 0 && arrival->awaited > call->end - time / 2)
+        add(&class_of(gathering, link, send->bytes)->held, 1, time, 2);
+}
+
 static void sample_starts(struct gathering *gathering, const struct rank_trace *rank)
 {
     const struct rank_model *own = model_rank(gathering->model, rank);
@@ -113,8 +124,11 @@ static void sample_starts(struct gathering *gathering, const struct rank_trace *
         bool alone = (send == rank->sends || send[-1].event != send->event) &&
                      (send + 1 == end || send[1].event != send->event) &&
                      completion_count(own, send->event) == (send->done == send->event);
-        if (alone && !(send->flags & END_SYNCHRONOUS) &&
-            !costs_find(&gathering->costs, link, send->bytes)->rendezvous)
+        if (!alone || send == rank->sends || send->flags & END_SYNCHRONOUS)
+            continue;
+        if (costs_find(&gathering->costs, link, send->bytes)->rendezvous)
+            sample_held(gathering, rank, send, link);
+        else
             add(&class_of(gathering, link, send->bytes)->send, 1, call->end - call->start, 0);
     }
     for (const struct end *receive = rank->receives; receive < rank->receives + rank->receive_count;
@@ -123,6 +137,13 @@ static void sample_starts(struct gathering *gathering, const struct rank_trace *
         if (receive->done != TRACE_NONE && !completion_count(own, receive->event))
             add(&gathering->samples->call, 1, call->end - call->start, 0);
     }
+}
+
+/* The call that completes the rank's first receive, unless a collective came before. */
+static uint32_t first_completed(const struct rank_trace *rank, const struct rank_model *own)
+{
+    bool after_part = rank->part_count && rank->parts[0].event == own->first_operation;
+    return after_part || rank->receive_count < 2 ? TRACE_NONE : rank->receives[0].done;
 }
 
 /* Of the receives that one call completes, the last to be sent ended it. */
@@ -135,18 +156,25 @@ static void sample_completion(struct gathering *gathering, const struct rank_tra
         if (own->completions[i].kind == COMPLETES_RECEIVE && end_is_matched(&rank->receives[index]))
             last = !count++ || rank->departures[index] > rank->departures[last] ? index : last;
     }
+    const struct event *call = &rank->events[event];
+    if (!count && gathering->model->site_classes[call->site] == CALL_TESTS && !(call->flags & EVENT_POLLS))
+        add(&gathering->samples->test, 1, call->end - call->start, 0);
     if (!count)
         return;
     const struct end *receive = &rank->receives[last];
     enum link_kind link = model_link(gathering->model, rank->rank, receive->peer);
     const struct cost *cost = costs_find(&gathering->costs, link, receive->bytes);
-    struct size_class *class = class_of(gathering, link, receive->bytes);
     /* The wait of a spin began with its failed polls. */
     uint32_t first = event;
     while (first && rank->events[first - 1].flags & EVENT_POLLS)
         first--;
     int64_t awaited = rank->events[first].start, departure = rank->departures[last];
-    int64_t time = MAX(rank->events[event].end - MAX(awaited, departure), 0);
+    int64_t time = MAX(call->end - MAX(awaited, departure), 0);
+    if (event == first_completed(rank, own)) {
+        add(&gathering->samples->connection, 1, time - cost->latency - cost->transfer, 0);
+        return;
+    }
+    struct size_class *class = class_of(gathering, link, receive->bytes);
     if (cost->rendezvous || receive->flags & END_SYNCHRONOUS) {
         add(&class->flight, link == LINK_INSIDE ? count : 1, time, awaited <= departure ? 2 : 1);
     } else if (awaited <= departure) {
@@ -171,6 +199,10 @@ static void sample_parts(struct gathering *gathering, const struct rank_trace *r
         struct lockstep lockstep =
             plan_find_lockstep(locksteps, gathering->model, &gathering->costs, part->comm, plan);
         int64_t time = MAX(call->end - readiness[i], 0);
+        if (part->event == model_rank(gathering->model, rank)->first_operation) {
+            add(&gathering->samples->connection, 1, time - lockstep.time, 0);
+            continue;
+        }
         add(plan->creates ? &gathering->samples->creation : &gathering->samples->collective, 1,
             time - lockstep.time, 0);
         if (lockstep.rounds && !plan->creates)
@@ -190,6 +222,8 @@ void samples_gather(struct samples *samples, const struct model *model, const st
     costs_init(&gathering->costs, &(struct network){.profile = profile, .bandwidth_factor = 1});
     EACH_RANK(rank, model->trace) {
         sample_starts(gathering, rank);
+        for (const struct poll *poll = rank->polls; poll < rank->polls + rank->poll_count; poll++)
+            add(&samples->poll, poll->count, poll->time, 0);
         for (uint32_t event = 0; event < rank->event_count; event++)
             sample_completion(gathering, rank, event);
         sample_parts(gathering, rank, COLUMN_ROWS(readiness, int64_t) + first_part(model->trace, rank),

@@ -16,6 +16,7 @@ struct size_class {
     int64_t count, bytes;
     struct sample send;    /* eager calls that only send */
     struct sample flight;  /* from when both ends were ready to the end of the receive */
+    struct sample held;    /* rendezvous sends that ended before their receive was waited for */
     struct sample late;    /* eager receives that began after their send */
     struct sample arrived; /* those that began after the profile says that it had arrived */
     struct sample round;   /* the rounds of collectives */
@@ -24,6 +25,8 @@ struct size_class {
 struct samples {
     struct size_class classes[LINK_KINDS][2][SIZE_CLASSES]; /* eager, and then rendezvous */
     struct sample call;                                     /* those that only post a receive */
+    struct sample test, poll;           /* tests that completed no receive, and failed ones */
+    struct sample connection;           /* the first operation of each rank, which is in no other sample */
     struct sample collective, creation; /* the time beyond what the profile gives their rounds */
 };
 

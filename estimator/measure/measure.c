@@ -8,6 +8,7 @@
 #include "analyses/support/tool.h"
 
 #define LARGEST (8 << 20)
+#define BURST 4 /* small messages that one call completes */
 #define BATCHES 11
 #define BATCH_TIME 5e5 /* ns */
 #define DISTURBED 1.5  /* times the lower quartile */
@@ -96,17 +97,31 @@ static double time_late_receive(struct pair *pair, int bytes, int count)
     return time;
 }
 
-static double time_exchange(struct pair *pair, int bytes, int count)
+static double time_exchanges(struct pair *pair, int bytes, int count, int messages)
 {
     double start = now();
     for (int i = 0; i < count; i++) {
-        MPI_Request requests[2];
-        MPI_Status statuses[2];
-        MPI_Irecv(pair->buffers[!(i % 2)], bytes, MPI_BYTE, pair->other, TAG_DATA, pair->comm, &requests[0]);
-        MPI_Isend(pair->buffers[i % 2], bytes, MPI_BYTE, pair->other, TAG_DATA, pair->comm, &requests[1]);
-        MPI_Waitall(2, requests, statuses);
+        MPI_Request requests[2 * BURST];
+        MPI_Status statuses[2 * BURST];
+        for (int k = 0; k < messages; k++)
+            MPI_Irecv(pair->buffers[!(i % 2)] + (size_t)k * (size_t)bytes, bytes, MPI_BYTE, pair->other,
+                      TAG_DATA, pair->comm, &requests[k]);
+        for (int k = 0; k < messages; k++)
+            MPI_Isend(pair->buffers[i % 2], bytes, MPI_BYTE, pair->other, TAG_DATA, pair->comm,
+                      &requests[messages + k]);
+        MPI_Waitall(2 * messages, requests, statuses);
     }
     return now() - start;
+}
+
+static double time_exchange(struct pair *pair, int bytes, int count)
+{
+    return time_exchanges(pair, bytes, count, 1);
+}
+
+static double time_burst(struct pair *pair, int bytes, int count)
+{
+    return time_exchanges(pair, bytes, count, BURST);
 }
 
 /* A call that moves nothing: the mean of posting a receive and completing it. */
@@ -119,6 +134,27 @@ static double time_empty_call(struct pair *pair, int bytes, int count)
         MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     return (now() - start) / 2;
+}
+
+/* The same with a test for the wait. */
+static double time_test(struct pair *pair, int bytes, int count)
+{
+    double start = now();
+    for (int i = 0, done; i < count; i++) {
+        MPI_Request request;
+        MPI_Status status;
+        MPI_Irecv(pair->buffers[0], bytes, MPI_BYTE, MPI_PROC_NULL, TAG_DATA, pair->comm, &request);
+        MPI_Testall(1, &request, &done, &status); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker)
+    }
+    return now() - start;
+}
+
+static double time_poll(struct pair *pair, G_GNUC_UNUSED int bytes, int count)
+{
+    double start = now();
+    for (int i = 0, found; i < count; i++)
+        MPI_Iprobe(pair->other, TAG_GO, pair->comm, &found, MPI_STATUS_IGNORE);
+    return now() - start;
 }
 
 static double time_allreduce(struct pair *pair, int bytes, int count)
@@ -296,7 +332,9 @@ static void measure_link(struct pair *pair, struct profile *profile, enum link_k
     *link = (struct link){0};
     profile->has_link[kind] = true;
     profile->call_overhead = measure(pair, time_empty_call, 0);
-    pair->delay = measure(pair, time_exchange, 0); /* which also makes the connection */
+    profile->test_overhead = fdim(measure(pair, time_test, 0), 2 * profile->call_overhead);
+    profile->poll_overhead = fdim(measure(pair, time_poll, 0), profile->call_overhead);
+    pair->delay = measure(pair, time_exchange, 0);
     link->eager_limit = find_eager_limit(pair);
     link->pull =
         link->eager_limit < LARGEST / 4 && ever(is_pulled, pair, (int)MAX(4 * link->eager_limit, 1 << 18));
@@ -312,6 +350,11 @@ static void measure_link(struct pair *pair, struct profile *profile, enum link_k
     curve_add(&link->latency, 0, result_of(pair, &sizes[0][ONE_WAY]));
     for (int size = 0; size < count; size++)
         solve_size(pair, link, kind == LINK_INSIDE, profile->call_overhead, sizes[size]);
+    /* What each further message of a burst costs less than the first. */
+    double further = (measure(pair, time_burst, 0) - measure(pair, time_exchange, 0)) / (BURST - 1);
+    double receiving = link->receive_overhead.points[0].value;
+    link->wake_up = fmin(
+        fdim(profile->call_overhead + link->send_overhead.points[0].value + receiving, further), receiving);
 }
 
 static void measure_collectives(struct pair *pair, struct profile *profile)
@@ -348,6 +391,16 @@ static void sleep_in_barrier(void)
         g_usleep(5000);
 }
 
+/* The first operation of the job, as long as it takes the last process to begin it. */
+static double measure_connection(void)
+{
+    double start = now(), least;
+    MPI_Barrier(MPI_COMM_WORLD);
+    double first = now() - start;
+    MPI_Allreduce(&first, &least, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
+    return least;
+}
+
 bool measure_profile(struct profile *profile, GError **error)
 {
     int self, size, length;
@@ -355,6 +408,8 @@ bool measure_profile(struct profile *profile, GError **error)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (size < 2)
         return tool_fail(error, "--measure needs two processes: mpiexec -n 2 pet --measure FILE");
+    profile_load_shipped(profile, "shared-memory");
+    profile->connection_time = measure_connection();
     char host[MPI_MAX_PROCESSOR_NAME] = "", first_host[MPI_MAX_PROCESSOR_NAME];
     MPI_Get_processor_name(host, &length);
     memcpy(first_host, host, sizeof host);
@@ -363,7 +418,6 @@ bool measure_profile(struct profile *profile, GError **error)
     own[strcmp(host, first_host) == 0 ? LINK_INSIDE : LINK_BETWEEN] = self ? self : size;
     MPI_Allreduce(own, partners, LINK_KINDS, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
 
-    profile_load_shipped(profile, "shared-memory");
     for (int kind = 0; kind < LINK_KINDS; kind++) {
         MPI_Comm pair;
         bool takes_part = partners[kind] < size && (self == 0 || self == partners[kind]);

@@ -55,11 +55,13 @@ struct cost costs_compute(const struct costs *costs, enum link_kind kind, int64_
     double transfer = transfer_at(&link->bandwidth, bytes) / costs->network.bandwidth_factor;
     if (kind == LINK_BETWEEN)
         transfer = MAX(transfer, (double)bytes / costs->injection);
+    int64_t receive = cost_round(time_at(&link->receive_overhead, bytes, true));
     return (struct cost){.bytes = bytes,
                          .latency = cost_round(time_at(&link->latency, bytes, false)),
                          .transfer = cost_round(transfer),
                          .send = cost_round(time_at(&link->send_overhead, bytes, true)),
-                         .receive = cost_round(time_at(&link->receive_overhead, bytes, true)),
+                         .receive = receive,
+                         .wake_up = MIN(cost_round(link->wake_up), receive),
                          .request = cost_round(time_at(&link->send_overhead, 0, false)),
                          .handshake = cost_round(time_at(&link->latency, 0, false)),
                          .rendezvous = bytes > link->eager_limit,
@@ -82,6 +84,9 @@ void costs_init(struct costs *costs, const struct network *network)
     costs->network = *network;
     costs->added_latency = cost_round(network->added_latency);
     costs->call = cost_round(network->profile->call_overhead);
+    costs->test = costs->call + cost_round(network->profile->test_overhead);
+    costs->poll = costs->call + cost_round(network->profile->poll_overhead);
+    costs->connection = cost_round(network->profile->connection_time);
     costs->injection = injection_of(network->profile) * network->bandwidth_factor;
     for (int link = 0; link < LINK_KINDS; link++)
         for (int i = 0; i < 1 << COST_CACHE_BITS; i++)

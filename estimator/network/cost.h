@@ -18,6 +18,7 @@ struct cost {
     int64_t bytes;
     int64_t latency, transfer; /* the message ends their sum after it starts */
     int64_t send, receive;     /* the cores' time */
+    int64_t wake_up;           /* the part of `receive` that the messages of one call share */
     int64_t request;           /* the sender's time to ask for a rendezvous */
     int64_t handshake;         /* one way */
     bool rendezvous, push;
@@ -26,8 +27,9 @@ struct cost {
 
 struct costs {
     struct network network;
-    int64_t added_latency, call;
-    double injection; /* of a node; infinite if it is no limit */
+    int64_t added_latency, connection;
+    int64_t call, test, poll; /* the whole time of each */
+    double injection;         /* of a node; infinite if it is no limit */
     struct cost cache[LINK_KINDS][1 << COST_CACHE_BITS];
 };
 

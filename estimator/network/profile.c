@@ -41,6 +41,7 @@ enum value_kind { BASE, DESCRIPTION, ORIGIN, TIME, BANDWIDTH, LIMIT, RENDEZVOUS,
     {"bandwidth", (enum section)(link), BANDWIDTH, AT(links[link].bandwidth), true, 0}, \
     {"send-overhead", (enum section)(link), TIME, AT(links[link].send_overhead), true, 0}, \
     {"receive-overhead", (enum section)(link), TIME, AT(links[link].receive_overhead), true, 0}, \
+    {"wake-up", (enum section)(link), TIME, AT(links[link].wake_up), false, 0}, \
     {"eager-limit", (enum section)(link), LIMIT, AT(links[link].eager_limit), false, 0}, \
     {"rendezvous", (enum section)(link), RENDEZVOUS, AT(links[link].pull), false, 0}
 #define OPERATION_KEY(name, ID, choices) {name, SECTION_COLLECTIVES, ALGORITHM, AT(algorithms[OPERATION_##ID]), true, choices}
@@ -57,6 +58,9 @@ static const struct key {
     {"description", SECTION_PROFILE, DESCRIPTION, AT(description), false, 0},
     {"origin", SECTION_PROFILE, ORIGIN, AT(origin), false, 0},
     {"call-overhead", SECTION_PROFILE, TIME, AT(call_overhead), false, 0},
+    {"test-overhead", SECTION_PROFILE, TIME, AT(test_overhead), false, 0},
+    {"poll-overhead", SECTION_PROFILE, TIME, AT(poll_overhead), false, 0},
+    {"connection-time", SECTION_PROFILE, TIME, AT(connection_time), false, 0},
     LINK_KEYS(LINK_INSIDE),
     LINK_KEYS(LINK_BETWEEN),
     {"injection-bandwidth", SECTION_BETWEEN, BANDWIDTH, AT(injection_bandwidth), false, 0},

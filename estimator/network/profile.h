@@ -21,6 +21,7 @@ enum link_kind { LINK_INSIDE, LINK_BETWEEN, LINK_KINDS };
 
 struct link {
     struct curve latency, bandwidth, send_overhead, receive_overhead;
+    double wake_up;      /* the part of the receive overhead that a call pays once for all its messages */
     int64_t eager_limit; /* the largest message that is sent without a handshake */
     bool pull;           /* the receiver fetches a larger one, with no help from the sender */
 };
@@ -49,8 +50,10 @@ struct profile {
     enum origin origin;
     bool has_link[LINK_KINDS]; /* one that the file lacks is a copy of the other */
     struct link links[LINK_KINDS];
-    double call_overhead;
-    double injection_bandwidth; /* 0 for that of the link between nodes */
+    double call_overhead;                /* of a call that moves nothing */
+    double test_overhead, poll_overhead; /* added to that, for a test that succeeds and one that fails */
+    double connection_time;              /* of a rank's first operation */
+    double injection_bandwidth;          /* 0 for that of the link between nodes */
     double collective_overhead, creation_overhead, reduction_bandwidth;
     struct curve algorithms[OPERATION_NEIGHBOURS]; /* each point holds from its size on */
 };

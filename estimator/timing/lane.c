@@ -56,6 +56,8 @@ bool lane_serve(struct lane *lane)
         return false;
     if (lane->deferred.size)
         lane_progress(lane, true);
+    lane_advance(lane, lane->passage->wake_up);
+    lane->passage->wake_up = 0;
     const struct job *first = COLUMN_ROWS(jobs, struct job);
     if (jobs->size > sizeof *first || first->start) {
         serve_in_order(lane, jobs);
@@ -128,10 +130,11 @@ void message_finish_send(struct lane *lane, const struct message *message)
 
 void message_finish_receive(struct lane *lane, const struct message *message)
 {
-    int64_t work = message->cost->receive;
+    int64_t shared = message->rendezvous ? 0 : message->cost->wake_up, work = message->cost->receive - shared;
+    lane->passage->wake_up = MAX(lane->passage->wake_up, shared);
     lane_add_job(lane, message->rendezvous
                            ? rendezvous_job(message, lead_time(message), work, -1)
-                           : (struct job){message->gate, message->receiver, 1, 1, 0, work, -1, NULL});
+                           : (struct job){message->gate, message->receiver, 1, 1, shared, work, -1, NULL});
 }
 
 /* The target takes no part. The operation is complete when an answer is back. */

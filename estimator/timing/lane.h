@@ -40,6 +40,7 @@ struct passage {
     struct costs costs;
     struct tally locksteps;
     struct column jobs; /* of the call that is being written */
+    int64_t wake_up;    /* which that call pays before them */
 };
 
 struct lane {

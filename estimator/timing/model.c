@@ -44,6 +44,25 @@ static void index_completions(struct model *model)
     }
 }
 
+static uint32_t first_with_others(const struct rank_trace *rank, const struct end *ends, uint32_t count)
+{
+    for (const struct end *end = ends; end < ends + count; end++)
+        if (end->peer != rank->rank)
+            return end->event;
+    return TRACE_NONE;
+}
+
+static uint32_t find_first_operation(const struct model *model, const struct rank_trace *rank)
+{
+    uint32_t send = first_with_others(rank, rank->sends, rank->send_count);
+    uint32_t receive = first_with_others(rank, rank->receives, rank->receive_count),
+             first = MIN(send, receive);
+    for (const struct part *part = rank->parts; part < rank->parts + rank->part_count; part++)
+        if (model->groups[part->comm].size > 1)
+            return MIN(first, part->event);
+    return first;
+}
+
 struct model *model_new(struct trace *trace)
 {
     struct model *model = g_new0(struct model, 1);
@@ -52,6 +71,8 @@ struct model *model_new(struct trace *trace)
     classes_assign(model);
     index_completions(model);
     plans_make(model);
+    EACH_RANK(rank, trace)
+        model_rank(model, rank)->first_operation = find_first_operation(model, rank);
     model_place(model, trace->nodes);
     return model;
 }

@@ -11,7 +11,8 @@ enum call_class {
     CALL_COMPUTES,     /* as computation does: a region, or a local MPI call */
     CALL_KEPT,         /* as recorded: start-up, file I/O, the tracer */
     CALL_MODELLED,     /* from the model, as are all below */
-    CALL_PROGRESSES,   /* a wait, test or probe, inside which transfers advance */
+    CALL_PROGRESSES,   /* a wait or probe, inside which transfers advance */
+    CALL_TESTS,        /* the same, and it never blocks */
     CALL_CLOSES_EPOCH, /* completes one-sided operations */
 };
 
@@ -50,7 +51,8 @@ struct rank_model {
     const struct completion *completions;
     struct plan *plans; /* for each part */
     struct column changes;
-    bool has_threads; /* other than the first, that call MPI */
+    uint32_t first_operation; /* the first event that involves another rank, or TRACE_NONE */
+    bool has_threads;         /* other than the first, that call MPI */
 };
 
 struct model {

@@ -143,7 +143,8 @@ static bool is_spin(struct walk *walk, uint32_t event)
         while (next < rank->event_count && (rank->events[next].flags & EVENT_POLLS || !is_mpi(walk, next)))
             next++;
         walk->spin_end = next;
-        walk->spins = next < rank->event_count && class_of(walk, next) == CALL_PROGRESSES;
+        walk->spins = next < rank->event_count &&
+                      (class_of(walk, next) == CALL_PROGRESSES || class_of(walk, next) == CALL_TESTS);
     }
     return walk->spins || walk->lane.model->has_threads;
 }
@@ -158,7 +159,7 @@ static void pay_for_polls(struct walk *walk, uint32_t event)
         between -= rank->polls[walk->poll].time;
     }
     if (!is_spin(walk, event))
-        lane_advance(&walk->lane, cost_round((double)count * (double)walk->lane.passage->costs.call) +
+        lane_advance(&walk->lane, cost_round((double)count * (double)walk->lane.passage->costs.poll) +
                                       scaled(walk, MAX(between, 0)));
 }
 
@@ -196,6 +197,8 @@ static void begin_event(struct walk *walk)
     if (walk->times)
         lane_mark(lane, &walk->times[index].start);
     struct open_event open = {.end = event->end, .event = index, .class = class_of(walk, index)};
+    if (G_UNLIKELY(index == lane->model->first_operation))
+        lane_advance(lane, lane->passage->costs.connection);
     open.has_cost = start_operations(walk, index, open.class);
     if (open.class == CALL_COMPUTES &&
         (open.has_cost || lane->model->first_completions[index + 1] > lane->model->first_completions[index]))
@@ -217,7 +220,7 @@ static void end_event(struct walk *walk, struct open_event open)
     lane->event = open.event;
     pass_time(walk, open.end, false);
     if (!finish_operations(lane, open.event) && !open.has_cost && open.stops_time)
-        lane_advance(lane, lane->passage->costs.call);
+        lane_advance(lane, open.class == CALL_TESTS ? lane->passage->costs.test : lane->passage->costs.call);
     walk->modelled -= open.stops_time;
     walk->kept -= open.class == CALL_KEPT;
     if (walk->times)

@@ -98,6 +98,15 @@ class MessageTest(EstimatorCase):
             self.match(program)
             self.assertEqual(self.walls()[0], late + flight(8) if late else flight(8) + (size - 2) * RECEIVE)
 
+    def test_what_is_paid_once(self):
+        program = Program(2)
+        sends = [program.isend(0, 1, 8) for _ in range(3)]
+        program.wait(0, *sends, name="Testall")
+        program.wait(1, *[program.irecv(1, 0, 8) for _ in range(3)], gap=50_000)
+        self.match(program)
+        profile = "connection-time = 1ms\ntest-overhead = 9ns\n" + PROFILE.replace("[inside]", "[inside]\nwake-up = 150ns")
+        self.assertEqual(self.walls(profile=profile), [1_000_000 + 3 * SEND + 9, 1_050_000 + 150 + 3 * (RECEIVE - 150)])
+
     def test_a_spin_lasts_as_long_as_the_model_says(self):
         program = Program(2)
         receive = program.irecv(1, 0, 8)
@@ -114,7 +123,7 @@ class MessageTest(EstimatorCase):
         run = program.call(0, "Iprobe", polls=(100, 4000))
         run.end = run.start + 50_000
         self.match(program)
-        self.assertEqual(self.time(profile="call-overhead = 7ns\n" + BARE), 46_000 + 700)
+        self.assertEqual(self.time(profile="call-overhead = 3ns\npoll-overhead = 4ns\n" + BARE), 46_000 + 700)
 
     def test_local_calls_are_computation_and_files_are_kept(self):
         program = Program(1)
