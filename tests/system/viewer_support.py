@@ -14,8 +14,12 @@ import unittest
 import numpy
 
 import harness
+from analysis_case import AnalysisCase
+from synthetic import BARRIER, BUFFERED, FINALIZE, Operation, Run, receive, send
 
-PATIENCE = 40
+PATIENCE = int(os.environ.get("PEAT_PATIENCE", 40))
+HOSTILE = '=<b>&"solve",<i>'
+SEND, RECEIVE, COLLECTIVE, LANE = (0, 0x72, 0xb2), (0, 0x9e, 0x73), (0xcc, 0x79, 0xa7), (0xe9, 0xec, 0xf1)
 needs_gtv = unittest.skipUnless(harness.tool("gtv").exists(), "gtv was not built")
 needs_display = unittest.skipUnless(all(map(shutil.which, ["Xvfb", "xdotool", "xwd"])), "needs Xvfb, xdotool and xwd")
 # Fontconfig keeps its tables until the end, through pointers that the leak check cannot follow.
@@ -103,7 +107,7 @@ class Window:
         self.send("key", *keys)
 
     def enter(self, text):
-        self.send("type", "--delay", 3, text)
+        self.send("type", "--delay", 3, str(text))
         self.key("Return")
 
     def click(self, x, y, button=1):
@@ -112,10 +116,6 @@ class Window:
     def drag(self, x, to_x, y, button=1, key=None):
         self.send(*(["keydown", key] if key else []), "mousemove", int(x), int(y), "mousedown", button, "mousemove",
                   int(to_x), int(y), "mouseup", button, *(["keyup", key] if key else []))
-
-    def peak_memory(self):
-        with open(f"/proc/{self.process.pid}/status") as status:
-            return int(re.search(r"VmHWM:\s*(\d+)", status.read()).group(1)) * 1024
 
     def quit(self):
         """Returns the exit status."""
@@ -127,3 +127,29 @@ class Window:
 def x_of(picture, instant):
     """Where a time lies in a picture that the log told of."""
     return picture["x"] + (instant - picture["from"]) / (picture["to"] - picture["from"]) * picture["width"]
+
+
+def peak_memory(process):
+    with open(f"/proc/{process.pid}/status") as status:
+        return int(re.search(r"VmHWM:\s*(\d+)", status.read()).group(1)) * 1024
+
+
+def story():
+    """Four ranks on two nodes for 1 ms. Rank 0 is the slowest and rank 1 the fastest."""
+    run = Run(4)
+    run.hosts = ["north", "north", "south", "south"]
+    run.call(0, "MPI_Send", 300_000, 320_000, blocks=[send(run.world, 1, tag=7, size=2048)])
+    run.call(1, "MPI_Recv", 100_000, 400_000, blocks=[receive(run.world, 0, tag=7, size=2048)])
+    run.call(2, "MPI_Bsend", 50_000, 90_000, blocks=[send(run.world, 3, tag=8, size=16, flags=BUFFERED)])
+    run.call(3, "MPI_Recv", 560_000, 620_000, blocks=[receive(run.world, 2, tag=8, size=16)])
+    run.call(3, HOSTILE, 630_000, 660_000, layer="user")
+    for rank, start in enumerate([780_000, 700_000, 720_000, 740_000]):
+        run.call(rank, "MPI_Barrier", start, 850_000, blocks=[Operation(BARRIER, run.world)])
+        run.call(rank, "MPI_Finalize", 990_000, 1_000_000, kind=FINALIZE)
+    return run
+
+
+class ViewerCase(AnalysisCase):
+    def match(self, run, *flags):
+        self.write(run)
+        self.tool("mat", *flags)

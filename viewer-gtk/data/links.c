@@ -139,8 +139,10 @@ static void take_arrival(struct sampler *sampler, int64_t row)
 /* One row from each aligned run of 2^n. Which one is hashed, so as not to beat with the program's loop. */
 static void take_spread(struct sampler *sampler, struct rows rows, void (*take)(struct sampler *, int64_t))
 {
-    int64_t stride = 1;
-    while ((rows.last - rows.first) / stride > sampler->quota)
+    /* Far more than can be told apart get only a few, which leaves the lanes to be seen. */
+    int64_t stride = 1, count = rows.last - rows.first,
+            wanted = count > 16L * sampler->quota ? sampler->quota / 3 + 1 : sampler->quota;
+    while (count / stride > wanted)
         stride *= 2;
     sampler->room = sampler->quota + 2;
     sampler->left_out += stride > 1;

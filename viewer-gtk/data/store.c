@@ -5,7 +5,7 @@
 #include "analyses/support/tool.h"
 #include "collect/format/openmp.h"
 
-#define CACHE_BYTES (64 << 20)
+#define CACHE_BYTES (48 << 20)
 #define SCAN_ROWS 4096
 
 const char *const category_names[CATEGORY_COUNT] = {"Send",      "Receive", "Wait, test", "Collective",
@@ -90,13 +90,15 @@ static void classify_functions(struct private_store *store, const struct matched
     store->public.functions = store->functions + 1;
     store->public.layers = store->layers = g_malloc(count + 1);
     /* The second stands in for function 0, which the zeros of a failed read name. */
-    store->functions[0] = store->functions[1] = (struct function){"?", OVERVIEW_USER, CATEGORY_REGION, false};
+    store->functions[0] = store->functions[1] =
+        (struct function){"?", OVERVIEW_USER, CATEGORY_REGION, 0, false};
+    int counts[CATEGORY_COUNT] = {0};
     for (int32_t i = 0; i < count; i++) {
         enum overview_layer layer = store->layers[i] = overview_layer_named(rows[i].layer);
         const char *name = store_text(&store->public, rows[i].name);
-        store->functions[i + 1] =
-            (struct function){name, layer, layer == OVERVIEW_MPI ? mpi_category(name) : by_layer[layer],
-                              layer == OVERVIEW_OPENMP && is_openmp_wait(name)};
+        enum category category = layer == OVERVIEW_MPI ? mpi_category(name) : by_layer[layer];
+        store->functions[i + 1] = (struct function){name, layer, category, counts[category]++,
+                                                    layer == OVERVIEW_OPENMP && is_openmp_wait(name)};
     }
 }
 
@@ -275,7 +277,7 @@ int32_t store_owner(const struct store *store, enum matched_table table, int64_t
 /* Large where rows are read in runs, since a read costs some microseconds for each column. */
 static int64_t block_rows(enum matched_table table)
 {
-    return table == MATCHED_EVENT || table == MATCHED_VIEW_SHARE ? 2048 : 256;
+    return table == MATCHED_EVENT ? 2048 : table == MATCHED_VIEW_SHARE ? 512 : 256;
 }
 
 static struct block *acquire_block(struct private_store *store, const struct block *key, int64_t count)

@@ -32,6 +32,7 @@ struct function {
     const char *name; /* printable */
     enum overview_layer layer;
     enum category category;
+    int ordinal;  /* among those of its category */
     bool is_wait; /* all of it, as an OpenMP barrier */
 };
 

@@ -6,7 +6,7 @@
 
 #define FOLD_PIXELS 3.0     /* a narrower call or bin is folded */
 #define PIXELS_PER_SLIVER 4 /* a lane with more narrow calls than that is crowded */
-#define SCENE_ARROWS 200
+#define SCENE_ARROWS 400
 #define MOST_LINKED_COLLECTIVES 40
 #define STRIP_TRACKS 8
 
@@ -195,7 +195,7 @@ static void add_members(const struct filler *filler, struct walker *walker)
                                  walker_event_at(walker, filler->scope.from));
     int64_t last =
         store_search(store, MATCHED_COLLECTIVE, column, NULL, all, walker_event_at(walker, filler->scope.to));
-    if (last - first > MIN(MOST_LINKED_COLLECTIVES, SCENE_ARROWS / scene->band_count))
+    if (last - first > MIN(MOST_LINKED_COLLECTIVES, SCENE_ARROWS / 2 / scene->band_count))
         return;
     g_auto(Cursor) parts = cursor_new(store, MATCHED_COLLECTIVE,
                                       column | MATCHED_COLUMN(COLLECTIVE, collective, instance), NULL);

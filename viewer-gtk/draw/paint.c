@@ -3,12 +3,12 @@
 #include <math.h>
 
 #define LEAST_LABEL_HEIGHT 12
-#define LABEL_MARGIN 4
+#define LABEL_MARGIN 5
 
 /* An MPI call drops its prefix to fit. Other names are shortened. */
 static void paint_label(struct pen *pen, struct area area, const struct function *function, colour ink)
 {
-    double room = area.width - 2 * LABEL_MARGIN, middle = area.y + area.height / 2;
+    double room = area.width - LABEL_MARGIN - 2, middle = area.y + area.height / 2;
     if (room < 20 || area.height < LEAST_LABEL_HEIGHT)
         return;
     const char *name = function->name;

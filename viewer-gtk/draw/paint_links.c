@@ -110,7 +110,7 @@ static void paint_members(const struct scene *scene, struct pen *pen)
         cairo_stroke(cairo);
         for (const struct member *end = above; end <= below; end++)
             if (end->x > 0 && end->x < scene->view.width)
-                add_diamond(cairo, end->x, end->y, 3.5);
+                add_diamond(cairo, end->x, end->y, scene->layout.lane_height < 20 ? 2.5 : 3.5);
         cairo_fill(cairo);
     }
 }

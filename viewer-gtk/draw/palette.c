@@ -21,7 +21,7 @@ int palette_paint_of(const struct function *function)
     int count =
         (function->category == CATEGORY_REGION ? PAINT_COUNT : palette_first_paint(function->category + 1)) -
         first;
-    return first + (int)(g_str_hash(function->name) % (guint)count);
+    return first + function->ordinal % count;
 }
 
 colour palette_colour(const struct theme *theme, int paint)

@@ -1,4 +1,5 @@
 #include <limits.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "viewer-gtk/draw/export.h"
@@ -75,6 +76,13 @@ static bool parse_number(const char *flag, const char *text, int least, int most
 
 int main(int argc, char **argv)
 {
+#ifdef M_ARENA_MAX
+    /* Otherwise the cache comes to fill an arena of each thread that reads, and each picture faults in anew.
+     */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
     static struct start start;
     static char *target, *fastest, *slowest, *threads, *width, *height;
     struct choice_flags *flags = &start.choice;

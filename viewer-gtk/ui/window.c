@@ -32,6 +32,7 @@ GtkWidget *window_tell(struct window *window, const char *title, const char *tex
     GtkWidget *dialog =
         gtk_message_dialog_new(window->top, GTK_DIALOG_MODAL, GTK_MESSAGE_OTHER, buttons, "%s", title);
     gtk_message_dialog_format_secondary_text(GTK_MESSAGE_DIALOG(dialog), "%s", valid);
+    gtk_window_set_title(GTK_WINDOW(dialog), title);
     g_signal_connect_after(dialog, "response", G_CALLBACK(gtk_window_destroy), NULL);
     gtk_window_present(GTK_WINDOW(dialog));
     g_debug("dialog %s: %s", title, valid);
@@ -129,6 +130,10 @@ static void build(struct window *window, const struct start *start)
                                 start->height ? start->height : 860);
     window->timeline = timeline_new(window, gtk_scrollbar_get_adjustment(window_part(window, "scrollbar")));
     gtk_box_prepend(window_part(window, "timeline"), window->timeline->widget);
+    PangoTabArray *tabs = pango_tab_array_new_with_positions(1, true, PANGO_TAB_LEFT, 76);
+    gtk_label_set_tabs(window_part(window, "details"), tabs);
+    gtk_label_set_tabs(window_part(window, "tooltip"), tabs);
+    pango_tab_array_free(tabs);
     actions_add(window);
     window->pane = pane_new(window);
     window_show_details(window, NULL);
@@ -142,7 +147,11 @@ int window_run(const char *program, const struct tool_options *options, const st
 {
     /* The timeline is an image already. OpenGL would only add to the start, and over ssh -X to every frame.
      */
-    g_setenv("GSK_RENDERER", "cairo", false);
+    if (!g_getenv("GSK_RENDERER")) {
+        bool is_older = gtk_get_minor_version() < 16;
+        g_setenv("GSK_RENDERER", "cairo", false);
+        g_setenv(is_older ? "GDK_DEBUG" : "GDK_DISABLE", is_older ? "gl-disable" : "gl,vulkan", false);
+    }
     if (!gtk_init_check()) {
         tool_note("cannot open a display; log in with ssh -X, or save a picture with --export FILE.png");
         return 1;
