@@ -29,6 +29,7 @@ struct writing {
     struct walker *walker;
     struct column *tape;
     uint32_t event;
+    enum replay_kind wait; /* for this event's thread */
 };
 
 static void rewind_ranks(void *context)
@@ -71,13 +72,13 @@ static void put_scan(const struct writing *writing, const struct part *part,
     for (uint32_t k = dependence->needed; !done && k && k < members; k += k & -k)
         put(writing, REPLAY_POST, member_gate(part, (int32_t)k), home);
     for (uint32_t k = dependence->posts; done && k; k -= k & -k) {
-        struct replay_op *op = put(writing, REPLAY_WAIT, member_gate(part, (int32_t)k), home);
+        struct replay_op *op = put(writing, writing->wait, member_gate(part, (int32_t)k), home);
         op->posts = k & -k;
         op->waits = MIN(k & -k, members - k);
     }
 }
 
-static void put_part(const struct writing *writing, const struct part *part, bool done, bool waits)
+static void put_part(const struct writing *writing, const struct part *part, bool done)
 {
     const struct ideal *ideal = writing->ideal;
     const struct dependence *dependence = dependence_of(ideal->trace, ideal->dependences, part);
@@ -85,8 +86,6 @@ static void put_part(const struct writing *writing, const struct part *part, boo
     uint64_t gate = replay_gate(GATE_SIDE + side, 0, 0) | (uint64_t)part->instance;
     int32_t own = writing->rank->rank,
             home = (int32_t)((uint32_t)part->instance % (uint32_t)ideal->trace->size);
-    if (done && !waits)
-        return;
     if (part->kind == KIND_SCAN) {
         put_scan(writing, part, dependence, done, home);
         return;
@@ -95,8 +94,8 @@ static void put_part(const struct writing *writing, const struct part *part, boo
         put(writing, REPLAY_POST, gate, home);
     if (done && dependence->posts) {
         struct replay_op *op = part->kind == KIND_NEIGHBOURS
-                                   ? put(writing, REPLAY_WAIT, member_gate(part, own), own)
-                                   : put(writing, REPLAY_WAIT, gate, home);
+                                   ? put(writing, writing->wait, member_gate(part, own), own)
+                                   : put(writing, writing->wait, gate, home);
         op->posts = dependence->posts;
         op->waits = dependence->waits;
     }
@@ -112,9 +111,9 @@ static inline void put_step(struct writing *writing, struct step step)
 {
     const struct rank_trace *rank = writing->rank;
     const struct event *event = &rank->events[writing->event = step_event(rank, step)];
-    bool waits = event->thread == 0;
+    writing->wait = event->thread ? REPLAY_SKIP : REPLAY_WAIT;
     if (step.kind == STEP_PART || step.kind == STEP_PART_DONE) {
-        put_part(writing, &rank->parts[step.index], step.kind == STEP_PART_DONE, waits);
+        put_part(writing, &rank->parts[step.index], step.kind == STEP_PART_DONE);
         return;
     }
     bool sends = step.kind == STEP_SEND || step.kind == STEP_SEND_DONE;
@@ -123,19 +122,19 @@ static inline void put_step(struct writing *writing, struct step step)
         put(writing, REPLAY_POST, replay_gate(GATE_SENT, rank->rank, step.index), end->peer);
     else if (step.kind == STEP_RECEIVE && end->flags & END_HOLDS)
         put(writing, REPLAY_POST, replay_gate(GATE_POSTED, end->peer, end->partner), end->peer);
-    else if (step.kind == STEP_SEND_DONE && waits && end->flags & END_HOLDS)
-        put(writing, REPLAY_WAIT, replay_gate(GATE_POSTED, rank->rank, step.index), rank->rank);
-    else if (step.kind == STEP_RECEIVE_DONE && waits && rank->departures[step.index] <= event->end &&
-             !(end->flags & END_FILTERED))
-        put(writing, REPLAY_WAIT, replay_gate(GATE_SENT, end->peer, end->partner), rank->rank)->waits =
-            !(end->flags & END_PEEK);
+    else if (step.kind == STEP_SEND_DONE && end->flags & END_HOLDS)
+        put(writing, writing->wait, replay_gate(GATE_POSTED, rank->rank, step.index), rank->rank);
+    else if (step.kind == STEP_RECEIVE_DONE && !(end->flags & END_FILTERED))
+        put(writing, rank->departures[step.index] <= event->end ? writing->wait : REPLAY_SKIP,
+            replay_gate(GATE_SENT, end->peer, end->partner), rank->rank)
+            ->waits = !(end->flags & END_PEEK);
 }
 
 static void fill(void *context, struct rank_trace *rank, struct column *tape, size_t wanted)
 {
     const struct ideal *ideal = context;
     struct step_cursor *cursor = &ideal->steps.cursors[rank - ideal->trace->ranks];
-    struct writing writing = {ideal, rank, &ideal->walkers[rank - ideal->trace->ranks], tape, 0};
+    struct writing writing = {ideal, rank, &ideal->walkers[rank - ideal->trace->ranks], tape, 0, REPLAY_WAIT};
     while (cursor->next < cursor->end && tape->size < wanted * sizeof(struct replay_op))
         put_step(&writing, *cursor->next++);
     if (cursor->next == cursor->end && !writing.walker->ended) {

@@ -8,6 +8,7 @@
 #define TAPE_OPS (1 << 17) /* in the windows of all ranks together, so that they stay near the cache */
 #define TRIAL_ROUNDS 256   /* over which progress is judged */
 #define WORTHWHILE_OPS 200 /* a round and process: about what an exchange costs */
+#define NO_WAITER (-1)
 #define PREFETCHED_BYTES 320
 #define FEW_JOBS 32 /* which insertion sorts more quickly */
 
@@ -119,7 +120,8 @@ static inline bool try_gate(struct engine *engine, const struct letter *wait, in
         gate->waits_left = (gate->waits_left == UINT32_MAX ? wait->waits : gate->waits_left) - 1;
     gate->needed = wait->posts;
     if (gate->posted < gate->needed) {
-        gates_add_waiter(&engine->gates, gate, wait->rank, wait->ticket);
+        if (wait->rank != NO_WAITER)
+            gates_add_waiter(&engine->gates, gate, wait->rank, wait->ticket);
         return false;
     }
     *time = gate->time;
@@ -172,13 +174,15 @@ static inline bool perform(struct engine *engine, struct player *player, int32_t
                         NULL);
         return true;
     }
-    struct letter wait = {op->gate, 0, rank, LETTER_WAIT, ++player->ticket, op->posts, op->waits, 0};
+    bool skips = op->kind == REPLAY_SKIP;
+    struct letter wait = {op->gate,  0, skips ? NO_WAITER : rank, LETTER_WAIT, ++player->ticket, op->posts,
+                          op->waits, 0};
     if (G_UNLIKELY(process != process_self)) {
         send_letter(engine, process, wait, NULL);
-        return false;
+        return skips;
     }
-    if (!try_gate(engine, &wait, &time))
-        return false;
+    if (!try_gate(engine, &wait, &time) || skips)
+        return skips;
     *clock = pass(player, op, time);
     return true;
 }
@@ -243,7 +247,7 @@ static size_t open_letter(struct engine *engine, const struct letter *letter)
         post(engine, letter->gate, letter->time);
         return 0;
     case LETTER_WAIT:
-        if (try_gate(engine, letter, &time))
+        if (try_gate(engine, letter, &time) && letter->rank != NO_WAITER)
             wake(engine, letter->rank, letter->ticket, time);
         return 0;
     case LETTER_WAKE:

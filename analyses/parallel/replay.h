@@ -10,6 +10,7 @@ enum replay_kind {
     REPLAY_ADVANCE, /* only moves the clock */
     REPLAY_POST,    /* the gate's time becomes at least the clock plus `delay` */
     REPLAY_WAIT,    /* the clock becomes at least the gate's time plus `delay` */
+    REPLAY_SKIP,    /* counts as a wait, so that the gate can be forgotten, but does not wait */
     /* A post through the rank's port, which takes one at a time: it starts when the port is free, and holds
      * it for `work`. The rank's clock goes on. */
     REPLAY_SEND,

@@ -52,11 +52,16 @@ static void extend_file(int file, size_t from, size_t to)
         fail_to_spill(cause);
 }
 
-static void *checked(void *mapping)
+void columns_run_out(void)
 {
-    if (mapping == MAP_FAILED)
-        exchange_abort("out of memory; use more nodes, or give --memory so that the tables spill to --tmp");
-    return mapping;
+    exchange_abort("out of memory; use more nodes, or give a smaller --memory so that more spills to --tmp");
+}
+
+static void *checked(void *data)
+{
+    if (!data || data == MAP_FAILED)
+        columns_run_out();
+    return data;
 }
 
 static void move_to_mapping(struct column *column, size_t capacity, bool spills)
@@ -82,7 +87,7 @@ void column_grow(struct column *column, size_t capacity)
     capacity = MAX(capacity, column->capacity + column->capacity / (column->file ? 4 : 1));
     if (capacity < MAPPED_FROM) {
         column->capacity = MAX(capacity, 64);
-        column->data = g_realloc(column->data, column->capacity);
+        column->data = checked(g_try_realloc(column->data, column->capacity));
         return;
     }
     capacity = (capacity + MAPPED_FROM - 1) / MAPPED_FROM * MAPPED_FROM;

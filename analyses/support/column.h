@@ -16,6 +16,9 @@ struct column {
 /* `bytes` is for this process. Without a folder, the files go to the system's temporary one. */
 void columns_set_limit(size_t bytes, const char *folder);
 
+/* Ends all processes, with advice. */
+G_NORETURN void columns_run_out(void);
+
 /* The data may move. */
 void column_grow(struct column *column, size_t capacity);
 void column_free(struct column *column);

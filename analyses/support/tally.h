@@ -15,7 +15,7 @@ static inline struct map_entry *map_entry_of(struct map *map, uint64_t key)
 {
     struct map_entry *entry = map_reserve(map, key);
     if (G_UNLIKELY(!entry))
-        g_error("out of memory");
+        columns_run_out();
     return entry;
 }
 
