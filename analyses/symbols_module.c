@@ -137,7 +137,8 @@ static struct range *find_function(struct symbols_module *module, uint64_t addre
         uint8_t type = 0;
         Dwarf_Die split = {0}; /* with -gsplit-dwarf, the functions are in a file of their own */
         dwarf_cu_info(unit->entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-        dwarf_getfuncs(type == DW_UT_skeleton && split.addr ? &split : &unit->entry, add_ranges, functions, 0);
+        dwarf_getfuncs(type == DW_UT_skeleton && split.addr ? &split : &unit->entry, add_ranges, functions,
+                       0);
         g_array_sort(functions, compare_ranges);
         g_hash_table_insert(module->functions, unit->entry.addr, functions);
     }
