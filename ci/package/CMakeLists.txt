@@ -19,9 +19,12 @@ endforeach()
 
 if(TARGET tractor)
     get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/collect BUILDSYSTEM_TARGETS)
-    list(FILTER targets INCLUDE REGEX "^(tractor|ompstat)")
+    list(FILTER targets INCLUDE REGEX "^tractor")
     add_custom_target(collector)
     add_dependencies(collector ${targets})
+endif()
+if(TARGET ompstat-library)
+    add_dependencies(ompstat ompstat-library)
 endif()
 
 set(pkgconfig tractor.pc)

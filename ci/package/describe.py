@@ -21,7 +21,6 @@ PURPOSES = {
     "ompstat": "summarise the OpenMP regions of a program",
     "tconv": "convert a trace from or to another format",
 }
-WRAPPERS = {"tractor", "ompstat"}  # what follows their options is another command
 FLAG = re.compile(r"(?<![\w-])(--?[A-Za-z][\w-]*)(\[?=\S+| [A-Z]+\b)?")
 
 
@@ -92,7 +91,7 @@ def completion(name: str, described: Help) -> str:
     with_value = "|".join(flag for flag, value in values.items() if value)
     cases += f"    {with_value}) return ;;\n" if with_value else ""
     otherwise = ('    elif [[ $word != */* ]]; then\n        mapfile -t COMPREPLY < <(compgen -c -- "$word")\n'
-                 * (name in WRAPPERS))
+                 * (name == "tractor"))  # its options are followed by a command
     return f"""# shellcheck shell=bash
 # Generated from {name} --help. Where this offers nothing, bash completes file names.
 _peat_{name}() {{

@@ -4,6 +4,7 @@ import random_runs
 from harness import rows
 
 MATCHED = "out/tractor_t.trace.h5"
+LEAKS_ALLOWED = {"LSAN_OPTIONS": "detect_leaks=0"}  # OTF2 and HDF5 do not clean up after a failure
 AWKWARD = '=a,"b"\\ <é>\n\t;'
 
 
@@ -35,7 +36,7 @@ class ConvertCase(harness.Case):
         return self.tool("tconv", *arguments, **options)
 
     def assert_refused(self, cause, *arguments):
-        result = self.tconv(*arguments, check=False)
+        result = self.tconv(*arguments, check=False, env=LEAKS_ALLOWED)
         self.assertEqual(result.returncode, 1, result.stderr)
         self.assertIn(cause, result.stderr)
         self.assertEqual(list(self.folder.rglob(".tconv-*")), [])

@@ -11,7 +11,7 @@ import numpy
 
 import harness
 import synthetic as s
-from convert_case import AWKWARD, MATCHED, ConvertCase, described, event_keys
+from convert_case import AWKWARD, LEAKS_ALLOWED, MATCHED, ConvertCase, described, event_keys
 from harness import read_tables, rows
 
 MESSAGE = "sender receiver tag comm bytes start end"
@@ -194,7 +194,7 @@ class BadInput(ConvertCase):
             self.tconv(mode, "-o", "x")
             before = (self.folder / path).read_bytes()
             result = self.command("bash", "-c", 'trap "" XFSZ; ulimit -f 4; exec "$@"', "-", harness.tool("tconv"),
-                                  mode, "-o", "x", check=False, env={"LSAN_OPTIONS": "detect_leaks=0"})
+                                  mode, "-o", "x", check=False, env=LEAKS_ALLOWED)
             self.assertEqual(result.returncode, 1, mode)
             self.assertIn(path, result.stderr)
             self.assertEqual((self.folder / path).read_bytes(), before)
@@ -211,5 +211,5 @@ class BadInput(ConvertCase):
                     column = table[rng.choice(list(table))]
                     column[rng.randrange(len(column))] = rng.choice([-1, -1, 0, 1, 3, 100])
             for mode in "--to-perfetto", "--extract", "--to-otf2":
-                result = self.tconv(mode, "bad.h5", check=False, env={"LSAN_OPTIONS": "detect_leaks=0"})
+                result = self.tconv(mode, "bad.h5", check=False, env=LEAKS_ALLOWED)
                 self.assertTrue(result.returncode == 0 or result.returncode == 1 and result.stderr, (trial, mode))

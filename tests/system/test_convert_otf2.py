@@ -12,7 +12,7 @@ from pathlib import Path
 
 import harness
 import synthetic as s
-from convert_case import AWKWARD, ConvertCase, described, event_keys
+from convert_case import AWKWARD, LEAKS_ALLOWED, ConvertCase, described, event_keys
 from harness import rows
 
 try:
@@ -75,6 +75,14 @@ class RoundTrip(Otf2Case):
         after = self.assert_round_trip(before)
         self.assertEqual(after["events"]["wait"].tolist(), before["events"]["wait"].tolist())
         self.assertRegex(self.export(), r"SOURCE_CODE_LOCATION.*blocking_ring\.c:\d+")
+
+    @harness.each_flavour
+    def test_real_random_traffic(self, flavour):
+        for threads in 1, 3:
+            self.trace("named_payloads", 7, 200, threads, ranks=3, flavour=flavour)
+            before = self.matched()
+            self.assertGreater(len(before["messages"]["tag"]), 100)
+            self.assert_round_trip(before)
 
     def test_counters_gates_and_an_endless_receive(self):
         run = s.Run(2)
@@ -193,6 +201,10 @@ class Import(Otf2Case):
         self.assertIn((0, 0, 2600, "main"), event_keys(tables))
         self.assertEqual(rows(tables["unmatched"]) + rows(tables["open_requests"]), [])
         self.assertIn("MPI_Bcast", self.tool("ctt", "-w", "back").stdout)
+        self.tool("pet", "back", "--ideal")
+        estimate = harness.read_tables(self.folder / "estimate/tractor_t.trace.h5")
+        self.assertEqual(described(estimate, "messages", "sender receiver bytes"), [(0, 1, 100), (0, 1, 200)])
+        self.assertLess(estimate["attrs"]["run_time"], tables["attrs"]["run_time"])
 
     @unittest.skipUnless(shutil.which("eztrace") and "mpich" in harness.FLAVOURS, "needs EZTrace and MPICH")
     def test_eztrace(self):
@@ -243,6 +255,6 @@ class Import(Otf2Case):
             damaged[rng.randrange(len(whole))] ^= 1 << rng.randrange(8)
             path.write_bytes(damaged)
             result = self.tconv("--from-otf2", "otf2", "-o", "back", check=False, timeout=20,
-                                env={"LSAN_OPTIONS": "detect_leaks=0"})
+                                env=LEAKS_ALLOWED)
             self.assertTrue(result.returncode == 0 or result.returncode == 1 and result.stderr, (trial, result))
             path.write_bytes(whole)
