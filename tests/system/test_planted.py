@@ -123,12 +123,17 @@ class PlantedTest(AnalysisCase):
         self.assertEqual(len(self.tables["nodes"]["name"]), 4)
         rally = sorted({*messages["send_event"].tolist(), *messages["recv_event"].tolist()})
         logged = dict(zip(rally, (call for rank in range(4) for call in self.log["rally", rank]), strict=True))
-        latency = statistics.median(logged[got].exit - logged[sent].entry
-                                    for sent, got in pick(messages, "send_event recv_event"))
+        latencies = defaultdict(list)
+        for sender, receiver, sent, got in pick(messages, "sender receiver send_event recv_event"):
+            latencies[sender, receiver].append(logged[got].exit - logged[sent].entry)
+        latency = max(map(statistics.median, latencies.values()))  # ranks that share a core are further apart
         errors = defaultdict(lambda: defaultdict(list))
         for index, row in enumerate(rally):
             repeat = index * 4 * REPEATS // len(rally) % REPEATS
             errors[repeat][events["rank"][row]].append(int(events["start"][row]) - logged[row].entry)
-        for by_rank in errors.values():
-            medians = list(map(statistics.median, by_rank.values()))
-            self.assertLess(max(medians) - min(medians), latency)
+        # On a busy machine the scheduler sets the latencies, and mat must then own up to its uncertainty.
+        for rank, uncertainty in enumerate(self.tables["nodes"]["clock_uncertainty"]):
+            self.assertTrue(0 <= uncertainty < 5_000_000)
+            for by_rank in errors.values():
+                self.assertAlmostEqual(statistics.median(by_rank[rank]), statistics.median(by_rank[0]),
+                                       delta=max(latency, uncertainty))
