@@ -1,5 +1,7 @@
 #include "analyses/timing.h"
 
+#include "analyses/run.h"
+
 static void cut_spans(struct trace *trace)
 {
     int64_t cut = INT64_MAX;
@@ -38,22 +40,21 @@ static int64_t measure_rank(const struct trace *trace, struct rank_trace *rank)
 /* A statistics-only run has only sums, which include the calls that start and end MPI. */
 static void measure_totals(struct trace *trace)
 {
-    static const char *const outside[] = {"MPI_Init",     "MPI_Init_thread",      "MPI_Session_init",
-                                          "MPI_Finalize", "MPI_Session_finalize", NULL};
-    struct column places = {0}; /* for each function: 1 if it starts MPI, 2 if it ends it, else 0 */
+    enum { INSIDE, STARTS_RUN, ENDS_RUN };
+    struct column places = {0}; /* one of those for each function */
     COLUMN_EACH(const struct matched_function, function, &trace->tables[MATCHED_FUNCTION])
-        *COLUMN_ADD(&places, uint8_t) = !g_strv_contains(outside, function->name) ? 0
-                                        : strstr(function->name, "alize")         ? 2
-                                                                                  : 1;
+        *COLUMN_ADD(&places, uint8_t) = !function_bounds_run(function->name)          ? INSIDE
+                                        : g_str_has_suffix(function->name, "inalize") ? ENDS_RUN
+                                                                                      : STARTS_RUN;
     exchange_broadcast(&places, 0);
     EACH_RANK(rank, trace) {
         struct matched_rank *row = &rank->row;
         for (const struct function_total *total = rank->totals; total < rank->totals + rank->total_count;
              total++) {
             uint8_t place = COLUMN_ROWS(&places, uint8_t)[total->function];
-            if (place == 2)
+            if (place == ENDS_RUN)
                 row->wall_time = MAX(row->wall_time - total->total.time, 0);
-            else if (!place && trace->function_layers[total->function] == LAYER_MPI)
+            else if (place == INSIDE && trace->function_layers[total->function] == LAYER_MPI)
                 row->mpi_time += total->total.time;
         }
         row->mpi_time = MIN(row->mpi_time, row->wall_time);

@@ -129,9 +129,9 @@ void word_wait(struct trace *trace, struct matched_finding *finding, const struc
         g_string_append_printf(text, ", because %s %s for %s", who.text, verb,
                                text_duration(split.culprit).text);
     else
-        g_string_append_printf(
-            text, ", mostly for %s. Little computation causes this: it is communication that holds them up",
-            who.text);
+        g_string_append_printf(text, ", for %s, held up by communication rather than by computation",
+                               COLUMN_COUNT(ranks, int32_t) == (size_t)trace->size ? "all ranks alike"
+                                                                                   : who.text);
     if (uneven || split.culprit >= enough)
         append_where(text, trace, finding);
     g_string_append_c(text, '.');
