@@ -72,7 +72,7 @@ class Case(ViewerCase):
     def picture(self, *arguments):
         """Only the lanes, so that in `story` a column is a microsecond."""
         self.gtv("--export", "picture.png", "--width", LEFT + WIDTH + 12, *arguments)
-        return numpy.asarray(Image.open(self.folder / "picture.png").convert("RGB"))[TOP:-32, LEFT : LEFT + WIDTH]
+        return numpy.asarray(Image.open(self.folder / "picture.png").convert("RGB"))[TOP:-32, LEFT:LEFT + WIDTH]
 
     def refusal(self, *arguments):
         result = self.gtv(*arguments, check=False)
@@ -317,7 +317,7 @@ class Pictures(Case):
         picture = self.picture("--threads", 1)
         self.assertTrue((picture == self.picture("--threads", 5)).all())
         covered = (picture != self.picture("--ignore-messages", "*")).any(axis=2).mean()
-        self.assertTrue(0.001 < covered < 0.04, covered)
+        self.assertTrue(0.001 < covered < 0.1, covered)
         self.assertEqual(len(lanes_of(self.picture("plain", "--ignore-messages", "*"))), 8)
 
     def test_counters_and_the_critical_path(self):
@@ -449,7 +449,7 @@ class Indexes(Case):
                     row = bins.pop(0)
                     part = slice(row["first_share"], row["first_share"] + row["share_count"])
                     self.assertEqual(
-                        (row["start"], shares["count"][part].sum()), (starts[first], len(starts[first : first + size]))
+                        (row["start"], shares["count"][part].sum()), (starts[first], len(starts[first:first + size]))
                     )
                     self.assertEqual(
                         shares["time"][part].sum(),

@@ -169,7 +169,7 @@ class Driven(ViewerCase):
             zoomed = window.wait("drawn", lambda line: span(line) < span(picture), ranks=3)
             self.assertTrue(zoomed["from"] <= 100_000 and 400_000 <= zoomed["to"] < 700_000, zoomed.text)
             self.assertTrue(
-                (screenshot(self.env)[picture["lane_y"] : picture["legend_y"], int(x_of(zoomed, 380_000))] == RECEIVE)
+                (screenshot(self.env)[picture["lane_y"]:picture["legend_y"], int(x_of(zoomed, 380_000))] == RECEIVE)
                 .all(axis=1)
                 .any()
             )
