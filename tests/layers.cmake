@@ -25,6 +25,7 @@ if(PEAT_OMPT_HEADER AND PEAT_OPENMP_RUNTIME AND PEAT_TEST_CLANG AND PEAT_TEST_GC
     peat_test_preload(empty_ompt_tool bench/empty_ompt_tool.c)
     target_include_directories(empty_ompt_tool SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/collect/ompt)
     if(PEAT_OPENCL_INCLUDE AND PEAT_TEST_OPENCL)
+        peat_test_app(layer_opencl apps/layer_opencl.c FLAVOURS mpich OPTIONS ${PEAT_TEST_OPENCL})
         peat_test_app(layer_hybrid apps/layer_hybrid.c FLAVOURS mpich OPTIONS -fopenmp ${PEAT_TEST_OPENCL})
     endif()
 endif()

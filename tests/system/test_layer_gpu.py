@@ -57,6 +57,16 @@ class Gpu(harness.Case):
             for event, own in zip(reads, re.findall(rf"read {rank} (\d+)", result.stdout), strict=True):
                 self.assertAlmostEqual(event["duration"], int(own), delta=2000 + int(own) / 500)
 
+    @needs(harness.app("layer_opencl"))
+    def test_opencl_commands(self):
+        self.trace("layer_opencl", ranks=1, flags=["--layers", "gpu"])
+        tables = self.matched()
+        commands = [event for event in events(tables) if event["thread"] in tables["device_lanes"]["thread"]]
+        self.assertCountEqual([(event["name"], event["bytes"]) for event in commands], [
+            ("fill", 512), ("copy on device", 100), ("copy to host", 48), ("map", 300), ("unmap", None),
+            ("copy to device", 96), ("fill", 16), ("fill", 32)] + [("fill", 64)] * 50)
+        self.assertLessEqual(len(tables["device_lanes"]["thread"]), 4)
+
     @needs(harness.app("layer_level_zero"))
     def test_level_zero(self):
         self.trace("layer_level_zero", ranks=1, flags=["--layers", "gpu"],

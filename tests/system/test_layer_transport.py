@@ -10,6 +10,7 @@ from pathlib import Path
 import h5py
 
 import harness
+import test_pairing
 from harness import rows
 from layer_support import events, layer, needs, statistics
 
@@ -201,3 +202,14 @@ class Lane(harness.Case):
                           ("psm2_mq_ipeek2", None), ("psm2_mq_ipeek2", None)])
         counts = statistics(tables, 0)
         self.assertEqual((counts["ibv_poll_cq"], counts["psm2_mq_ipeek2"]), (100, 100))
+
+
+@needs(layer("transport"))
+class Pairing(test_pairing.PairingTest):
+    """The application's messages are matched as their payloads say, with the layers on as well."""
+
+    def trace(self, *arguments, flavour, env=None, **options):
+        env = {**(OPEN_MPI_UCX if flavour == "openmpi" else {}), **(env or {})}
+        result = super().trace(*arguments, flavour=flavour, env=env, flags=["--layers", "transport,collectives"],
+                               **options)
+        self.assertNotIn("saw nothing", result.stderr)
