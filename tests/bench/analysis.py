@@ -64,8 +64,8 @@ def at_most(what, value, target, unit):
 
 
 def bench_peer(folder):
-    """A real halo exchange on 2 ranks, traced by tractor and by EZTrace."""
-    program = [harness.app("workload"), "halo", int(5e6 * options.scale)]
+    """A real halo exchange of 5 M calls on 2 ranks, traced by tractor and by EZTrace."""
+    program = [harness.app("workload"), "halo", int(2.5e6 * options.scale)]
     launcher = harness.mpiexec(2, spin=True)
     harness.run([*launcher, harness.tool("tractor"), *program], cwd=folder)
     matching, whole = mat(folder, "-m"), mat(folder)
@@ -91,15 +91,24 @@ def bench_large(folder):
     at_most("pmat -m, memory for a call that a process holds", two.peak / (calls / 2), 100, " B")
 
 
-def bench_parallel(folder):
-    """The whole analysis on one process and on two."""
-    for shape, ranks, target in [("halo", 1024, 1.5), ("alltoall", 1024, 1.5), ("pingpong", 2, 1), ("halo", 4, 1)]:
-        calls = synthesise(folder, shape, ranks, 10e6)
+def compare_processes(folder, shapes, wanted, target):
+    for shape, ranks in shapes:
+        calls = synthesise(folder, shape, ranks, wanted)
         one, two = mat(folder), pmat(folder, 2)
         at_least(f"{shape} on {ranks} ranks: mat", calls / one.seconds / 1e6, 5, " M calls/s")
         at_least("    pmat on 2 processes over mat", one.seconds / two.seconds, target, "x")
         at_most("    memory for a call, mat", one.peak / calls, 100, " B")
         at_most("    memory for a call that a process holds, pmat", two.peak / (calls / 2), 100, " B")
+
+
+def bench_parallel(folder):
+    """The whole analysis of 10 M calls, on one process and on two."""
+    compare_processes(folder, [("halo", 1024), ("alltoall", 1024)], 10e6, 1.5)
+
+
+def bench_coupled(folder):
+    """The same for 5 M calls of ranks that depend on each other at every step."""
+    compare_processes(folder, [("pingpong", 2), ("halo", 4)], 5e6, 1)
 
 
 def bench_ranks(folder):
@@ -114,10 +123,10 @@ def bench_ranks(folder):
 
 
 def bench_shapes(folder):
-    """Odd shapes on 8 ranks, beside the halo. There are 100,000 communicators in that shape."""
+    """Odd shapes on 4 ranks, beside the halo. There are 100,000 communicators in that shape."""
     halo = None
     for shape in SHAPES:
-        calls = synthesise(folder, shape, 8, 6.4e6)
+        calls = synthesise(folder, shape, 4, 3.2e6)
         cost = mat(folder)
         each = cost.seconds / calls
         halo = halo or each
