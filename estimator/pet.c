@@ -1,7 +1,7 @@
 /* pet: estimates a traced run on another system. */
 #include "analyses/parallel/exchange.h"
 #include "estimator/estimate.h"
-#include "estimator/measure/hand_over.h"
+#include "estimator/hand_over.h"
 
 static bool serve(const struct request *request, GError **error)
 {
@@ -19,8 +19,7 @@ int main(int argc, char **argv)
     static struct request request;
     GError *error = NULL;
     g_set_prgname("pet");
-    /* Before MPI starts, since the measurement may run on another MPI than pet's own. */
-    if (!measure_hand_over(argv, &error))
+    if (!hand_over(argv, &error))
         return tool_complain(error);
     if (exchange_start(&argc, &argv, &error) && request_parse(&request, argc, argv, &error) &&
         serve(&request, &error))

@@ -58,6 +58,16 @@ static double find_latency(const struct size_class *eager, double nominal, doubl
     return isinf(latency) ? nominal : MAX(latency, 0);
 }
 
+/* For a class in which no call only sends. */
+static double nearest_send(const struct size_class *eager, int index, double call)
+{
+    for (int distance = 1; distance < SIZE_CLASSES; distance++)
+        for (int i = index - distance; i <= index + distance; i += 2 * distance)
+            if (i >= 0 && i < SIZE_CLASSES && eager[i].send.count)
+                return sample_mean(&eager[i].send);
+    return call;
+}
+
 static void add_point(struct link *link, struct point point)
 {
     const struct curve *sizes = &link->send_overhead;
@@ -98,6 +108,8 @@ static bool fit_link(struct profile *profile, const struct profile *nominal, con
             point = solve_class(class, rendezvous, latency, call);
             point.bytes = CLAMP(point.bytes, 0, INT64_C(1) << 52);
             point.flight = MAX(point.flight, 0);
+            if (!class->send.count)
+                point.send = MIN(nearest_send(samples->classes[kind][0], i, call), MAX(point.flight, call));
             if (rendezvous && kind == LINK_INSIDE)
                 point.receive = point.flight; /* a core copies it */
             add_point(&link, point);

@@ -39,8 +39,8 @@ struct cost costs_compute(const struct costs *costs, enum link_kind link, int64_
 /* Ends all processes if a time is so long that sums of it could overflow. */
 int64_t cost_round(double nanoseconds);
 
-/* Multiplies the times that include waiting, which a trace shows only roughly: all but the overheads of sends
- * and empty calls. */
+/* Multiplies the times that a trace shows only roughly, since they include waiting. The send overheads
+ * follow only below a factor of 1/2, which shows that they hold some too. */
 void profile_scale(struct profile *profile, double factor);
 
 /* Valid until the next call. */

@@ -47,10 +47,11 @@ def patterns(*arguments):
     return lambda flavour, folder: [harness.app("patterns", flavour), *arguments]
 
 
-def scalapack(order, block, rows, repeats):
+def scalapack(order, block, rows, repeats, passes=1):
     def command(flavour, folder):
         sizes = " ".join([str(order)] * repeats)
-        lines = ["'LU'", "'MPI'", "'LU.out'", 6, repeats, sizes, sizes, 1, block, 1, 1, 1, 1, 1, rows, 2 // rows, 16.0, "F"]
+        lines = ["'LU'", "'MPI'", "'LU.out'", 6, repeats, sizes, sizes, passes, f"{block} " * passes, 1, 1, 1, 1,
+                 1, rows, 2 // rows, 16.0, "F"]
         (folder / "LU.dat").write_text("".join(f"{line}\n" for line in lines))
         return list(Path("/usr/lib").glob(f"*/scalapack/{flavour}-tests/xdlu"))[:1]
     return command
@@ -67,7 +68,7 @@ def lammps(cells, steps):
 CASES = {"pingpong-8B": patterns("pingpong", 8, 20000), "pingpong-4KiB": patterns("pingpong", 4096, 15000),
          "pingpong-1MiB": patterns("pingpong", 1 << 20, 400), "stencil-256x32": patterns("stencil", 256, 32, 6000),
          "stencil-16384x4": patterns("stencil", 16384, 4, 1000), "scalapack-2x1": scalapack(300, 8, 2, 10),
-         "scalapack-1x2": scalapack(100, 2, 1, 20), "lammps-108": lammps(3, 4000), "lammps-500": lammps(5, 1200)}
+         "scalapack-1x2": scalapack(100, 2, 1, 20, 4), "lammps-108": lammps(3, 4000), "lammps-500": lammps(5, 1200)}
 
 
 def launch(flavour, transport, words, folder):
