@@ -42,7 +42,8 @@ bool hand_over(char **argv, GError **error)
         return access(parallel, F_OK) != 0 || become(parallel, argv, error);
     g_autofree char *mpich = g_canonicalize_filename("../libexec/peat/pet-measure.mpich", folder);
     g_autofree char *openmpi = g_canonicalize_filename("../libexec/peat/pet-measure.openmpi", folder);
-    bool is_openmpi = g_getenv("OMPI_COMM_WORLD_SIZE") || (g_getenv("PMIX_RANK") && access(openmpi, F_OK) == 0) ||
+    bool is_openmpi = g_getenv("OMPI_COMM_WORLD_SIZE") ||
+                      (g_getenv("PMIX_RANK") && access(openmpi, F_OK) == 0) ||
                       (access(mpich, F_OK) != 0 && !g_getenv("PMI_RANK"));
     return become(is_openmpi ? openmpi : mpich, (char *[]){argv[0], file, NULL}, error);
 }

@@ -15,7 +15,8 @@ static uint32_t completion_count(const struct rank_model *model, uint32_t event)
     return model->first_completions[event + 1] - model->first_completions[event];
 }
 
-/* A send that ended before its receive was posted was eager. One that waited for the post, and then soon ended, was not. */
+/* A send that ended before its receive was posted was eager. One that waited for the post, and then soon
+ * ended, was not. */
 void samples_find_eager_limits(const struct model *model, struct profile *profile)
 {
     int64_t largest_free[LINK_KINDS] = {0}, smallest_held[LINK_KINDS] = {INT64_MAX, INT64_MAX};
@@ -30,16 +31,20 @@ void samples_find_eager_limits(const struct model *model, struct profile *profil
                 int64_t posted = rank->arrivals[i].posted, bytes = send->bytes;
                 if (done->end <= posted)
                     largest_free[link] = MAX(largest_free[link], bytes);
-                else if (pass && bytes > largest_free[link] && posted - done->start > MAX(CLEARLY_HELD, 2 * (done->end - posted)) &&
+                else if (pass && bytes > largest_free[link] &&
+                         posted - done->start > MAX(CLEARLY_HELD, 2 * (done->end - posted)) &&
                          completion_count(model_rank(model, rank), send->done) == 1)
                     smallest_held[link] = MIN(smallest_held[link], bytes);
             }
         exchange_reduce(largest_free, LINK_KINDS, REDUCE_MOST);
     }
     exchange_reduce(smallest_held, LINK_KINDS, REDUCE_LEAST);
-    for (int link = 0; link < LINK_KINDS; link++)
-        profile->links[link].eager_limit =
-            CLAMP(profile->links[link].eager_limit, largest_free[link], smallest_held[link] - 1);
+    for (int link = 0; link < LINK_KINDS; link++) {
+        int64_t *limit = &profile->links[link].eager_limit;
+        while (*limit < largest_free[link])
+            *limit *= 2;
+        *limit = MIN(*limit, smallest_held[link] - 1);
+    }
 }
 
 struct readiness {

@@ -90,7 +90,8 @@ def record(flavour, folder, cases):
             for case, command in cases.items():
                 if not (folder / f"{case}.{transport}.{repeat}.0.h5").exists():
                     mask = f"PEAT_TRACTOR_FILE={case}.{transport}.{repeat}"
-                    launch(flavour, transport, ["env", mask, harness.tool("tractor"), *command(flavour, folder)], folder)
+                    launch(flavour, transport, ["env", mask, harness.tool("tractor"), *command(flavour, folder)],
+                           folder)
 
 
 def estimate(folder, mask, *arguments):
@@ -139,13 +140,14 @@ def bench_accuracy(scratch):
 
 
 def seconds(command, folder, repeats=None):
+    """The median, after a run that warms the page cache."""
     times = []
-    for _ in range(repeats or options.repeats):
+    for _ in range(1 + (repeats or options.repeats)):
         shutil.rmtree(folder / "estimate", ignore_errors=True)
         start = time.perf_counter()
         harness.run(command, cwd=folder)
         times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return statistics.median(times[1:])
 
 
 def synthesise(folder, shape, ranks, calls):
@@ -160,7 +162,8 @@ def write_simgrid_trace(folder):
     """The same calls, sizes and computation, as SimGrid's time-independent trace. It has 1 flop a nanosecond."""
     tables = harness.read_tables(folder / "out/tractor_t.trace.h5")
     events, names = tables["events"], tables["functions"]["name"]
-    actions = {"MPI_Init": "init", "MPI_Finalize": "finalize", "MPI_Waitall": "waitall", "MPI_Allreduce": "allreduce 8 0 2"}
+    actions = {"MPI_Init": "init", "MPI_Finalize": "finalize", "MPI_Waitall": "waitall",
+               "MPI_Allreduce": "allreduce 8 0 2"}
     lines = [actions.get(name) for name in names[events["function"]]]
     for message in harness.rows(tables["messages"]):
         lines[message["send_event"]] = "isend {receiver} {tag} {bytes} 2".format(**message)
@@ -179,10 +182,11 @@ def write_simgrid_trace(folder):
 
 def bench_peer(folder):
     """At least 20 times SimGrid's replay of the same halo exchange, with pet's start-up and output."""
-    calls = synthesise(folder, "halo", 16, 1e6)
+    calls = synthesise(folder, "halo", 16, 5e5)
     write_simgrid_trace(folder)
     own = seconds([harness.tool("pet"), "-t", "ib-ndr", "--target-ppn", 1], folder)
-    peer = seconds(["smpirun", "-np", 16, "-platform", "platform.xml", "-hostfile", "hosts.txt", "-replay", "traces.txt"],
+    peer = seconds(["smpirun", "-np", 16, "-platform", "platform.xml", "-hostfile", "hosts.txt", "-replay",
+                    "traces.txt"],
                    folder, repeats=1)
     print(f"pet {calls / own / 1e6:.2f} M calls/s, SimGrid {calls / peer / 1e6:.3f} M calls/s: {peer / own:.1f}x"
           f"{'  MISSED' * (peer / own < 20)}")
@@ -200,8 +204,8 @@ def bench_speed(folder):
             rate = calls / seconds([*launcher, harness.tool("pet"), *(ndr if launcher else variant)], folder) / 1e6
             what = "two processes" if launcher else " ".join(variant) or "fitted"
             cores = 2 if launcher else 1
-            print(f"{shape:<9} {ranks:5} ranks {calls / 1e6:4.1f} M calls  {what:<14} {rate / cores:5.2f} M calls/s a core"
-                  f"{'  MISSED' * (rate / cores < 3)}", flush=True)
+            print(f"{shape:<9} {ranks:5} ranks {calls / 1e6:4.1f} M calls  {what:<14} "
+                  f"{rate / cores:5.2f} M calls/s a core{'  MISSED' * (rate / cores < 3)}", flush=True)
 
 
 if __name__ == "__main__":
@@ -212,7 +216,8 @@ if __name__ == "__main__":
     parser.add_argument("--flavours", nargs="+", default=harness.FLAVOURS, choices=harness.FLAVOURS)
     parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the real runs here, and reuse those it has")
-    parser.add_argument("--record-only", action="store_true", help="only make the real runs, which need an idle machine")
+    parser.add_argument("--record-only", action="store_true",
+                        help="only make the real runs, which need an idle machine")
     options = parser.parse_args()
     for name in options.parts or parts:
         print(f"\n{name}: {parts[name].__doc__}")

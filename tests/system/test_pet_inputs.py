@@ -31,8 +31,10 @@ class ProfileTest(EstimatorCase):
     def test_a_mistake_names_its_line(self):
         for old, new, line, cause in [
                 ("1us", "1,5us", 3, "1,5us"), ("1us", "1", 3, "latency"), ("1us", "-1us", 3, "-1us"),
-                ("1us", "", 3, "no value"), ("1us", "1k: 1us, 8: 2us", 3, "ascend"), ("1GB/s", "1gb/s", 4, "bits or bytes"),
-                ("1GB/s", "1GB/S", 4, "bits or bytes"), ("1GB/s", "0GB/s", 4, "too low"), ("1GB/s", "1GB", 4, "not a bandwidth"),
+                ("1us", "", 3, "no value"), ("1us", "1k: 1us, 8: 2us", 3, "ascend"),
+                ("1GB/s", "1gb/s", 4, "bits or bytes"),
+                ("1GB/s", "1GB/S", 4, "bits or bytes"), ("1GB/s", "0GB/s", 4, "too low"),
+                ("1GB/s", "1GB", 4, "not a bandwidth"),
                 ("send-overhead", "sned-overhead", 5, "use one of latency"), ("send-overhead", "latency", 5, "line 3"),
                 ("send-overhead =", "send-overhead", 5, "key = value"), ("[between]", "[outside]", 10, "between"),
                 ("[between]", "[between", 10, "section"), ("bandwidth = 4Gb/s", "", 11, "no bandwidth"),
@@ -56,10 +58,12 @@ class ProfileTest(EstimatorCase):
         self.assertRegex(self.refused("-t", "ib-xdr", profile=None), "ib-xdr: no such file.*ib-ndr")
 
     def test_bad_options(self):
-        for arguments, cause in [(["--ideal"], "give one"), (["--target-ppn=0"], "--target-ppn"), (["-e", "65,536"], "one size or two"),
+        for arguments, cause in [(["--ideal"], "give one"), (["--target-ppn=0"], "--target-ppn"),
+                                 (["-e", "65,536"], "one size or two"),
                                  (["--add-latency=10"], "--add-latency"), (["--CPI-scale=0"], "factor"),
                                  (["--target-cpu-freq=3"], "3.2GHz"), (["--sweep=size"], "bandwidth"),
-                                 (["-o", "out"], "its own input"), (["-i", "other"], "other"), (["-g", "x"], "second run"),
+                                 (["-o", "out"], "its own input"), (["-i", "other"], "other"),
+                                 (["-g", "x"], "second run"),
                                  (["-o", "net.ini"], "net.ini"), (["--measure", "x"], "no other option")]:
             with self.subTest(arguments):
                 self.assertIn(cause, self.refused(*arguments))
@@ -87,9 +91,11 @@ class DamageTest(EstimatorCase):
                 name, column = rng.choice([(item.name, item) for table in tables for item in file[table].values()
                                            if item.dtype.kind == "i" and len(item)])
                 row = rng.randrange(len(column))
-                column[row] = rng.choice([-1, -2, 0, 1, int(column[row]) + 1, int(column.dtype.itemsize == 8) * 2**60 + 127, 2**31 - 1])
+                column[row] = rng.choice([-1, -2, 0, 1, int(column[row]) + 1,
+                                          int(column.dtype.itemsize == 8) * 2**60 + 127, 2**31 - 1])
             with self.subTest(seed=seed, column=name):
-                result = self.pet("changed.trace.h5", *rng.choice([["-a"], ["--ideal"], ["-t", "ethernet"]]), profile=None,
+                result = self.pet("changed.trace.h5", *rng.choice([["-a"], ["--ideal"], ["-t", "ethernet"]]),
+                                  profile=None,
                                   check=False, timeout=30)
                 self.assertIn(result.returncode, (0, 1), result.stderr)
                 self.assertEqual(result.stderr.startswith("pet: "), result.returncode == 1, result.stderr)

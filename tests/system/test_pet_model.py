@@ -59,7 +59,8 @@ class MessageTest(EstimatorCase):
 
     def test_a_late_receiver(self):
         late = 1_000_000
-        for size, flags, expected in [(8, 0, [SEND, late + RECEIVE]), (8, s.SYNCHRONOUS, [late + LATENCY + SEND, late + LATENCY + flight(8)]),
+        for size, flags, expected in [(8, 0, [SEND, late + RECEIVE]),
+                                      (8, s.SYNCHRONOUS, [late + LATENCY + SEND, late + LATENCY + flight(8)]),
                                       (LARGE, s.BUFFERED, [SEND, late + RECEIVE]),
                                       (LARGE, 0, [late + LATENCY + LARGE, late + LATENCY + flight(LARGE)])]:
             program = Program(2)
@@ -104,7 +105,8 @@ class MessageTest(EstimatorCase):
         program.wait(0, *sends, name="Testall")
         program.wait(1, *[program.irecv(1, 0, 8) for _ in range(3)], gap=50_000)
         self.match(program)
-        profile = "connection-time = 1ms\ntest-overhead = 9ns\n" + PROFILE.replace("[inside]", "[inside]\nwake-up = 150ns")
+        profile = "connection-time = 1ms\ntest-overhead = 9ns\n" + PROFILE.replace("[inside]",
+                                                                                   "[inside]\nwake-up = 150ns")
         self.assertEqual(self.walls(profile=profile), [1_000_000 + 3 * SEND + 9, 1_050_000 + 150 + 3 * (RECEIVE - 150)])
 
     def test_a_spin_lasts_as_long_as_the_model_says(self):
@@ -148,7 +150,8 @@ class MessageTest(EstimatorCase):
         self.match(program)
         tables = self.estimate()
         self.assertEqual(tables["ranks"]["wall_time"].tolist(), [700 + SEND, 0])
-        self.assertEqual((tables["unmatched"]["reason"].tolist(), tables["statistics"]["bytes"].sum()), (["lost"], LARGE))
+        self.assertEqual((tables["unmatched"]["reason"].tolist(), tables["statistics"]["bytes"].sum()),
+                         (["lost"], LARGE))
 
     def test_a_listening_thread_does_not_cancel_computation(self):
         run = s.Run(2)
@@ -286,7 +289,8 @@ class SweepTest(EstimatorCase):
     def sweep(self, *arguments):
         printed = self.pet(*arguments).stdout
         self.assertFalse((self.folder / "estimate").exists())
-        times = {name: round(float(time) * 1e9) for name, time in re.findall(r"^ *(.+?) +([\d.]+) +[-+]", printed, re.M)}
+        times = {name: round(float(time) * 1e9) for name,
+                 time in re.findall(r"^ *(.+?) +([\d.]+) +[-+]", printed, re.M)}
         return times, re.findall(r"costs (?:1|5|10)%: (.*)", printed)
 
     def test_ping_pong(self):

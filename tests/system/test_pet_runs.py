@@ -29,15 +29,18 @@ class RandomRunTest(EstimatorCase):
                 tables = self.estimate("-e", "unlimited", "--analyse")
                 self.assert_sound(tables)
                 for table, columns in [("events", "rank site thread"), ("statistics", "rank function count"),
-                                       ("messages", "sender receiver tag bytes send_event recv_event recv_done_event mode"),
-                                       ("collectives", " ".join(measured["collectives"])), ("unmatched", "kind reason event")]:
+                                       ("messages",
+                                        "sender receiver tag bytes send_event recv_event recv_done_event mode"),
+                                       ("collectives", " ".join(measured["collectives"])),
+                                       ("unmatched", "kind reason event")]:
                     for column in columns.split():
                         numpy.testing.assert_array_equal(tables[table][column], measured[table][column], column)
                 if "threads" not in features:
                     numpy.testing.assert_array_equal(computation(tables), computation(measured))
                 messages = tables["messages"]
                 done = messages["recv_done_event"] >= 0
-                self.assertTrue((messages["end"] - messages["start"] >= LATENCY + PER_BYTE * messages["bytes"])[done].all())
+                least = LATENCY + PER_BYTE * messages["bytes"]
+                self.assertTrue((messages["end"] - messages["start"] >= least)[done].all())
 
     @needs_pmat
     def test_any_number_of_processes(self):
@@ -46,7 +49,8 @@ class RandomRunTest(EstimatorCase):
                 self.new_folder()
                 self.write(random_run(seed, 3 + 4 * (seed % 4), 400, FEATURES[seed % 2:]))
                 self.tool("mat", "-m")
-                arguments = [["--add-latency=1us"], ["-t", "ethernet", "-e", "unlimited", "--target-ppn=2", "-a"]][seed > 0]
+                packed = ["-t", "ethernet", "-e", "unlimited", "--target-ppn=2", "-a"]
+                arguments = packed if seed % 4 else ["--add-latency=1us"]
                 alone = self.estimate(*arguments, profile=None)
                 printed = self.parallel_tool("pet", [4, 2, 3][seed % 3], *arguments).stdout
                 self.assert_same_tables(alone, harness.read_tables(self.folder / ESTIMATE))
@@ -84,7 +88,8 @@ class CalibrationTest(EstimatorCase):
         text = (self.folder / "fitted.ini").read_text()
         self.assertIn("origin = fitted", text)
         self.assertAlmostEqual(int(re.search(r"latency = (\d+)ns", text)[1]), LATENCY, delta=20)
-        self.assertAlmostEqual(self.time("-w", "made", "-t", "fitted.ini", "--add-latency=5us", profile=None) / true[1], 1, delta=0.005)
+        self.assertAlmostEqual(self.time("-w", "made", "-t", "fitted.ini", "--add-latency=5us", profile=None) / true[1],
+                               1, delta=0.005)
 
     def test_a_real_run_is_reproduced_and_the_error_printed(self):
         self.trace("patterns", "stencil", 512, 16, 500, flavour=harness.FLAVOURS[0])
@@ -93,6 +98,12 @@ class CalibrationTest(EstimatorCase):
         self.assertAlmostEqual(float(re.search(r"error ([-+.\d]+)%", self.printed)[1]), error, delta=0.006)
         self.assertLess(abs(error), 3)
         self.assertLess(self.time("--ideal", profile=None), measured)
+
+    def test_an_ideal_network_gives_the_ideal_time_of_mat(self):
+        for shape in ("halo", "master", "alltoall"):
+            self.new_folder()
+            self.shape(shape, 8, 5000)
+            self.assertEqual(self.matched()["attrs"]["ideal_time"], self.time("--ideal", profile=None), shape)
 
 
 class MeasureTest(EstimatorCase):
@@ -108,7 +119,8 @@ class MeasureTest(EstimatorCase):
         self.assertRegex(text, "description = Open MPI.*\norigin = measured")
         self.assertIn(int(re.search(r"eager-limit = (\d+)B", text)[1]), range(2048 - 100, 2048))  # less a header
         latency = re.search(r"latency = ([\d.]+)(ns|us)", text)
-        self.assertGreaterEqual(self.time("-t", "net.ini", profile=None), 2 * float(latency[1]) * {"ns": 1, "us": 1000}[latency[2]])
+        self.assertGreaterEqual(self.time("-t", "net.ini", profile=None),
+                                2 * float(latency[1]) * {"ns": 1, "us": 1000}[latency[2]])
 
     @harness.long_test
     @harness.each_flavour
@@ -116,7 +128,8 @@ class MeasureTest(EstimatorCase):
         rename = '[ "${PMI_RANK:-$OMPI_COMM_WORLD_RANK}" != 2 ] || hostname elsewhere; exec "$@"'
         if self.command("unshare", "--uts", "true", check=False).returncode:
             self.skipTest("it needs a namespace for the host name")
-        printed = self.measure(flavour, 3, "unshare", "--uts", "sh", "-c", rename, "-", env={"LSAN_OPTIONS": "detect_leaks=0"}).stdout
+        printed = self.measure(flavour, 3, "unshare", "--uts", "sh", "-c", rename, "-",
+                               env={"LSAN_OPTIONS": "detect_leaks=0"}).stdout
         self.assertRegex(printed, "Inside a node: .*\nBetween nodes: ")
 
     def test_it_needs_two_processes(self):

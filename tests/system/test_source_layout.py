@@ -25,7 +25,7 @@ MAY_USE = {
 # A library's header, and the only places that may include it.
 CONFINED = {
     r"hdf5.*\.h": ("collect/format/",),
-    r"mpi\.h": ("collect/", "analyses/parallel/", "estimator/network/"),
+    r"mpi\.h": ("collect/", "analyses/parallel/", "estimator/measure/"),
     r"(glib|gio/).*": ("analyses/", "pmat/", "estimator/", "viewer-gtk/"),
     r"gtk/.*": ("viewer-gtk/ui/", "viewer-gtk/main.c"),
 }

@@ -60,7 +60,8 @@ class UrpuTest(EstimatorCase):
     def test_speed_ups(self):
         odd = 'a "b" #1 [x]; \u00e9'
         printed = self.survey([(1, 6000, "solve", "solve"), (2, 3000, odd), (3, 1200)] * 10, ranks=2)
-        self.assertEqual([row_of(printed, re.escape(name)) for name in ("solve", odd, "MPI_Send at ?+0x1020 -> MPI_Send at ?+0x1030")],
+        self.assertEqual([row_of(printed, re.escape(name))
+                          for name in ("solve", odd, "MPI_Send at ?+0x1020 -> MPI_Send at ?+0x1030")],
                          [(60_000, 20), (30_000, 10), (12_000, 10)])
         self.tool("mat", "-m")
         written = (self.folder / REGIONS).read_text()
@@ -100,7 +101,8 @@ class UrpuTest(EstimatorCase):
     def test_a_real_program(self, flavour):
         solve, level, loose = map(float, self.trace("kernels", 50, flavour=flavour).stdout.split())
         source = (harness.SOURCE / "tests/apps/kernels.c").read_text().splitlines()
-        at = {mark: f"at kernels.c:{number}" for number, line in enumerate(source, 1) for mark in re.findall(r"/\* ([A-Z]+) \*/", line)}
+        at = {mark: f"at kernels.c:{number}" for number, line in enumerate(source, 1)
+              for mark in re.findall(r"/\* ([A-Z]+) \*/", line)}
         printed = self.tool("urpu").stdout
         self.assertEqual(row_of(printed.partition("User and")[0], f"MPI_Irecv {at['POST']} ->")[1], 50)
         self.assertIn(f"every 10 iterations: MPI_Allreduce {at['CHECK']}", printed)
