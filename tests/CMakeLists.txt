@@ -16,7 +16,7 @@ find_program(PEAT_TEST_PYTHON python3 VALIDATOR peat_has_h5py REQUIRED)
 
 # An MPI's other programs lie beside its mpicc: mpicc.mpich gives mpiexec.mpich.
 function(peat_mpi_program result flavour program)
-    string(REGEX REPLACE "[^/.]+(\\.[^/]*)?$" "${program}\\1" path ${PEAT_MPICC_${flavour}})
+    string(REGEX REPLACE "[^/.]+([^/]*)$" "${program}\\1" path ${PEAT_MPICC_${flavour}})
     set(${result} ${path} PARENT_SCOPE)
 endfunction()
 
