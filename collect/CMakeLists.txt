@@ -1,5 +1,5 @@
 # The format, once for each build of HDF5.
-set(plain_format chunk error journal_source live_reader map matched names reader schema source summary totals)
+set(plain_format chunk error journal_source live_reader map matched names packing reader schema source summary totals)
 list(TRANSFORM plain_format REPLACE ".+" "format/\\0.c")
 peat_library(format_plain ${plain_format})
 target_link_libraries(format_plain PUBLIC PkgConfig::ISAL PkgConfig::DEFLATE)
@@ -45,7 +45,7 @@ add_custom_target(wrappers DEPENDS ${generated}/function_list.h)
 
 set(core clock counters drain finish folder launch layer modules nesting recorder regions settings sites stacks store warn)
 list(TRANSFORM core REPLACE ".+" "core/\\0.c")
-add_library(core OBJECT ${core} format/error.c format/map.c format/names.c format/schema.c format/totals.c)
+add_library(core OBJECT ${core} format/error.c format/map.c format/names.c format/packing.c format/schema.c format/totals.c)
 peat_guest(core)
 if(PEAT_PAPI)
     file(REAL_PATH ${PAPI_LIBRARY} papi_file)

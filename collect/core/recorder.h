@@ -69,6 +69,7 @@ struct thread {
     /* Both have two ways, so that two hot entries cannot keep evicting each other. */
     struct cached_site sites[1 << SITE_CACHE_BITS][2];
     uint16_t signatures[1 << SIGNATURE_INDEX_BITS][2]; /* low halves of their numbers */
+    uint16_t latest, followers[SIGNATURE_RING];        /* which signature came after each, the last time */
 };
 
 extern THREAD_LOCAL struct thread *current_thread;
@@ -172,31 +173,45 @@ ALWAYS_INLINE void signature_reset(struct trace_signature *signature, enum recor
     signature->flags = blank.flags;
 }
 
-ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace_signature *signature)
+/* Whether the signature with this low half of a number is recent, and has these words. */
+ALWAYS_INLINE bool signature_is(const struct live_slot *live, uint16_t number, const uint64_t *words)
 {
-    uint64_t words[4];
-    signature_words(words, signature);
+    uint64_t known[4];
+    memcpy(known, &live->ring[number % SIGNATURE_RING], sizeof known);
+    return !((known[0] ^ words[0]) | (known[1] ^ words[1]) | (known[2] ^ words[2]) | (known[3] ^ words[3])) &&
+           (uint16_t)(live->signature_count - 1 - number) < SIGNATURE_WINDOW;
+}
+
+ALWAYS_INLINE uint16_t signature_find_or_add(struct thread *thread, const uint64_t *words)
+{
     uint64_t hash = words[0] * HASH_MULTIPLIER + words[1] * UINT64_C(0xbf58476d1ce4e5b9) +
                     words[2] * UINT64_C(0x94d049bb133111eb) + words[3] * UINT64_C(0xff51afd7ed558ccd);
     uint16_t *ways = thread->signatures[hash >> (64 - SIGNATURE_INDEX_BITS)];
     struct live_slot *live = thread->slot.live;
+    for (int way = 0; way < 2; way++)
+        if (signature_is(live, ways[way], words))
+            return ways[way];
     uint32_t count = live->signature_count;
-    for (int way = 0; way < 2; way++) {
-        uint32_t age = (uint16_t)(count - 1 - ways[way]);
-        uint64_t known[4];
-        memcpy(known, &live->ring[ways[way] % SIGNATURE_RING], sizeof known);
-        if (likely(!((known[0] ^ words[0]) | (known[1] ^ words[1]) | (known[2] ^ words[2]) |
-                     (known[3] ^ words[3])) &&
-                   age < SIGNATURE_WINDOW))
-            return count - 1 - age;
-    }
     signature_store(&live->ring[count % SIGNATURE_RING], words);
     __atomic_store_n(&live->signature_count, count + 1, __ATOMIC_RELEASE);
-    ways[1] = ways[0];
-    ways[0] = (uint16_t)count;
     if (unlikely(count - live->first_signature >= SIGNATURE_WINDOW - HEADROOM))
         thread->record_limit = 0;
-    return count;
+    ways[1] = ways[0];
+    return ways[0] = (uint16_t)count;
+}
+
+/* Programs loop, so the follower of the last signature is tried before the hash. */
+ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace_signature *signature)
+{
+    uint64_t words[4];
+    signature_words(words, signature);
+    const struct live_slot *live = thread->slot.live;
+    uint16_t *follower = &thread->followers[thread->latest % SIGNATURE_RING], number = *follower;
+    if (!likely(signature_is(live, number, words)))
+        number = *follower = signature_find_or_add(thread, words);
+    thread->latest = number;
+    uint32_t newest = live->signature_count - 1;
+    return newest - (uint16_t)(newest - number);
 }
 
 /* Appends a record without checking for a full block. Returns the block's records. */

@@ -19,6 +19,7 @@
 #include "collect/core/settings.h"
 #include "collect/core/warn.h"
 #include "collect/format/hash.h"
+#include "collect/format/packing.h"
 #include "collect/format/totals.h"
 
 #define ANCHOR_PERIOD_US 1000000
@@ -302,17 +303,22 @@ void store_slot_move_to_file(struct store_slot *slot)
 
 static bool write_block(const struct live_slot *live)
 {
+    /* Under the lock, and too large for a small thread stack. */
+    static struct trace_signature signatures[SIGNATURE_WINDOW];
+    static uint8_t packed[2 * PACKING_ROOM(BLOCK_TABLE_BYTES)];
     uint32_t count = live->signature_count - live->first_signature;
-    uint32_t first = live->first_signature % SIGNATURE_RING;
-    uint32_t wrapped = first + count > SIGNATURE_RING ? first + count - SIGNATURE_RING : 0;
+    live_slot_signatures(live, signatures);
+    size_t signature_bytes = packing_pack(packed, signatures, count * sizeof *signatures, sizeof *signatures);
+    size_t record_bytes = packing_pack(packed + signature_bytes, live->records,
+                                       live->record_count * sizeof *live->records, sizeof *live->records);
     struct journal_entry entry = {TABLE_BLOCK, 1};
-    struct trace_block block = {live->clock, live->owner - 1, (uint16_t)count, (uint16_t)live->record_count};
-    struct iovec parts[] = {{&entry, sizeof entry},
-                            {&block, sizeof block},
-                            {(void *)&live->ring[first], (count - wrapped) * sizeof *live->ring},
-                            {(void *)live->ring, wrapped * sizeof *live->ring},
-                            {(void *)live->records, live->record_count * sizeof *live->records}};
-    return append(parts, 5, !settings[SET_USE_REALTIME_DUMP].number);
+    struct journal_block block = {
+        {live->clock, live->owner - 1, (uint16_t)count, (uint16_t)live->record_count},
+        (uint32_t)signature_bytes,
+        (uint32_t)record_bytes};
+    struct iovec parts[] = {
+        {&entry, sizeof entry}, {&block, sizeof block}, {packed, signature_bytes + record_bytes}};
+    return append(parts, 3, !settings[SET_USE_REALTIME_DUMP].number);
 }
 
 static bool fold_block(const struct live_slot *live)

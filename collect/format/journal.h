@@ -9,11 +9,19 @@
 #define MAGIC_SIZE 8
 
 /* The journal is the magic and then entries, each followed by its rows. The first entry is the header,
- * which a later one replaces. A block's entry has one row, followed by its signatures and its records.
+ * which a later one replaces. A block's entry has one journal_block, and then its packed signatures
+ * and records (packing.h).
  * An entry cut short by a kill ends the journal. */
 struct journal_entry {
     uint32_t table, rows;
 };
+
+struct journal_block {
+    struct trace_block block;
+    uint32_t signature_bytes, record_bytes;
+};
+#define BLOCK_TABLE_BYTES (BLOCK_RECORDS * sizeof(struct trace_record)) /* the most, of either table */
+_Static_assert(SIGNATURE_WINDOW * sizeof(struct trace_signature) <= BLOCK_TABLE_BYTES, "signatures fit too");
 
 #define LIVE_PENDING 17
 #define LIVE_ALIGNMENT 65536U /* of every part of the live file: the largest page size in use */
@@ -35,6 +43,13 @@ struct live_slot {
     struct trace_record records[BLOCK_RECORDS];
 };
 _Static_assert(sizeof(struct live_slot) == 109184, "a stored slot keeps its size");
+
+/* Copies the signatures that the slot's block defines, which are at most SIGNATURE_WINDOW. */
+static inline void live_slot_signatures(const struct live_slot *slot, struct trace_signature *signatures)
+{
+    for (uint32_t number = slot->first_signature; number != slot->signature_count; number++)
+        *signatures++ = slot->ring[number % SIGNATURE_RING];
+}
 
 /* A statistics-only run folds each block into the other of two copies, and then switches. */
 struct live_totals {

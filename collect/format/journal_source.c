@@ -11,12 +11,13 @@
 
 #include "collect/format/live_reader.h"
 #include "collect/format/names.h"
+#include "collect/format/packing.h"
 #include "collect/format/source.h"
 
 #define MAX_THREADS (1U << 26)
 
 struct cursor {
-    uint64_t next_entry, position, left; /* `left` rows at `position`, before the next entry */
+    uint64_t next_entry, position, left; /* `left` rows at `position` in the file, or in `unpacked` */
     uint64_t done;
 };
 
@@ -32,12 +33,14 @@ struct journal_source {
     struct totals_context totals;
     uint32_t *blocks; /* of each thread */
     size_t threads;
+    uint32_t unpacked[2][BLOCK_TABLE_BYTES / sizeof(uint32_t)]; /* a block's signatures, and one's records */
+    uint8_t packed[PACKING_ROOM(BLOCK_TABLE_BYTES)];
 };
 
 struct entry {
     uint32_t table;
     struct trace_block block;
-    uint64_t rows[TABLE_COUNT], position[TABLE_COUNT], end;
+    uint64_t rows[TABLE_COUNT], position[TABLE_COUNT], bytes[TABLE_COUNT], end;
 };
 
 static bool read_at(const struct journal_source *journal, void *data, size_t size, uint64_t position)
@@ -51,11 +54,12 @@ static bool read_at(const struct journal_source *journal, void *data, size_t siz
     return true;
 }
 
-static void entry_add(struct entry *entry, unsigned table, uint64_t rows)
+static void entry_add(struct entry *entry, unsigned table, uint64_t rows, uint64_t bytes)
 {
     entry->rows[table] = rows;
     entry->position[table] = entry->end;
-    entry->end += rows * trace_schemas[table].row_size;
+    entry->bytes[table] = bytes;
+    entry->end += bytes;
 }
 
 enum entry_state { ENTRY_WHOLE, ENTRY_CUT, ENTRY_DAMAGED };
@@ -65,7 +69,7 @@ static enum entry_state entry_read(const struct journal_source *journal, uint64_
 {
     struct {
         struct journal_entry head;
-        struct trace_block block;
+        struct journal_block packed;
     } start = {0};
     ssize_t got = pread(journal->file, &start, sizeof start, (off_t)position);
     /* A node that lost power can leave zeros in place of the last writes. */
@@ -75,11 +79,13 @@ static enum entry_state entry_read(const struct journal_source *journal, uint64_
     if (table >= TABLE_COUNT || table == TABLE_SIGNATURE || table == TABLE_RECORD ||
         ((table == TABLE_BLOCK || table == TABLE_HEADER) && start.head.rows != 1))
         return ENTRY_DAMAGED;
-    *entry = (struct entry){.table = table, .block = start.block, .end = position + sizeof start.head};
-    entry_add(entry, table, start.head.rows);
+    *entry = (struct entry){.table = table, .block = start.packed.block, .end = position + sizeof start.head};
     if (table == TABLE_BLOCK) {
-        entry_add(entry, TABLE_SIGNATURE, start.block.signatures);
-        entry_add(entry, TABLE_RECORD, start.block.records);
+        entry_add(entry, table, 1, sizeof start.packed);
+        entry_add(entry, TABLE_SIGNATURE, entry->block.signatures, start.packed.signature_bytes);
+        entry_add(entry, TABLE_RECORD, entry->block.records, start.packed.record_bytes);
+    } else {
+        entry_add(entry, table, start.head.rows, start.head.rows * trace_schemas[table].row_size);
     }
     return entry->end <= journal->size ? ENTRY_WHOLE : ENTRY_CUT;
 }
@@ -154,6 +160,30 @@ static bool journal_count(struct source *source, enum trace_table table, uint64_
     return true;
 }
 
+/* NULL for a table whose rows the journal holds as they are. */
+static char *unpacked_rows(struct journal_source *journal, enum trace_table table)
+{
+    return table == TABLE_SIGNATURE || table == TABLE_RECORD
+               ? (char *)journal->unpacked[table == TABLE_RECORD]
+               : NULL;
+}
+
+static bool enter_next_entry(struct journal_source *journal, enum trace_table table)
+{
+    struct cursor *cursor = &journal->cursors[table];
+    struct entry entry;
+    if (entry_read(journal, cursor->next_entry, &entry) != ENTRY_WHOLE)
+        return false;
+    char *unpacked = unpacked_rows(journal, table);
+    *cursor =
+        (struct cursor){entry.end, unpacked ? 0 : entry.position[table], entry.rows[table], cursor->done};
+    size_t row_size = trace_schemas[table].row_size, size = cursor->left * row_size,
+           bytes = entry.bytes[table];
+    return !unpacked || (size <= BLOCK_TABLE_BYTES && bytes <= sizeof journal->packed &&
+                         read_at(journal, journal->packed, bytes, entry.position[table]) &&
+                         packing_unpack(unpacked, size, row_size, journal->packed, bytes));
+}
+
 static bool journal_read(struct source *source, enum trace_table table, void *rows, size_t count,
                          struct format_error *error)
 {
@@ -161,18 +191,18 @@ static bool journal_read(struct source *source, enum trace_table table, void *ro
     struct cursor *cursor = &journal->cursors[table];
     size_t size = trace_schemas[table].row_size;
     char *next = rows;
+    const char *unpacked = unpacked_rows(journal, table);
     if (cursor->done + count > journal->counts[table] + journal->tails[table].count)
         return format_fail(error, "%s: the journal is damaged: it has too few %s", journal->path,
                            trace_schemas[table].name);
     while (count && cursor->done < journal->counts[table]) {
-        struct entry entry;
-        if (!cursor->left && entry_read(journal, cursor->next_entry, &entry) == ENTRY_WHOLE) {
-            *cursor = (struct cursor){entry.end, entry.position[table], entry.rows[table], cursor->done};
-            continue;
-        }
+        bool good = cursor->left || enter_next_entry(journal, table);
         size_t part = count < cursor->left ? count : cursor->left;
-        if (!part || !read_at(journal, next, part * size, cursor->position))
-            return format_fail(error, "%s: the journal changed while it was read", journal->path);
+        if (good && unpacked)
+            memcpy(next, unpacked + cursor->position, part * size);
+        else if (!good || !read_at(journal, next, part * size, cursor->position))
+            return format_fail(error, "%s: the journal is damaged, or changed while it was read",
+                               journal->path);
         cursor->position += part * size;
         cursor->left -= part;
         cursor->done += part;

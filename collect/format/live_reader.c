@@ -42,11 +42,9 @@ static bool take_block(const struct live_slot *slot, struct row_buffer *tails)
     if (count > SIGNATURE_WINDOW)
         return false;
     struct trace_block block = {slot->clock, slot->owner - 1, (uint16_t)count, (uint16_t)slot->record_count};
-    uint32_t first = slot->first_signature % SIGNATURE_RING;
-    uint32_t wrapped = first + count > SIGNATURE_RING ? first + count - SIGNATURE_RING : 0;
-    return append(tails, TABLE_BLOCK, &block, 1) &&
-           append(tails, TABLE_SIGNATURE, &slot->ring[first], count - wrapped) &&
-           append(tails, TABLE_SIGNATURE, slot->ring, wrapped) &&
+    struct trace_signature signatures[SIGNATURE_WINDOW];
+    live_slot_signatures(slot, signatures);
+    return append(tails, TABLE_BLOCK, &block, 1) && append(tails, TABLE_SIGNATURE, signatures, count) &&
            append(tails, TABLE_RECORD, slot->records, slot->record_count);
 }
 

@@ -62,8 +62,10 @@ static struct comm *publish(uint64_t key, const struct comm *value)
 static struct members *members_of(MPI_Comm handle, bool remote)
 {
     MPI_Group group;
+    int size = 0; /* MPICH 5 gives a graph that leaves out ranks the whole of its parent's group */
+    (remote ? PMPI(Comm_remote_size) : PMPI(Comm_size))(handle, &size);
     int result = remote ? PMPI(Comm_remote_group)(handle, &group) : PMPI(Comm_group)(handle, &group);
-    return result == MPI_SUCCESS ? members_new(group) : NULL;
+    return result == MPI_SUCCESS ? members_new(group, size) : NULL;
 }
 
 static bool is_inter(MPI_Comm handle)

@@ -13,10 +13,8 @@ void members_set_world(MPI_Group world)
     PMPI(Group_size)(world, &members_world_size);
 }
 
-struct members *members_new(MPI_Group group)
+struct members *members_new(MPI_Group group, int size)
 {
-    int size = 0;
-    PMPI(Group_size)(group, &size);
     struct members *members = calloc(1, sizeof *members + (size_t)size * sizeof *members->known);
     if (!members) {
         PMPI(Group_free)(&group);

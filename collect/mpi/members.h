@@ -17,7 +17,7 @@ struct members {
 void members_set_world(MPI_Group world);
 
 /* Takes over the group. NULL if memory is short. */
-struct members *members_new(MPI_Group group);
+struct members *members_new(MPI_Group group, int size);
 struct members *members_share(struct members *members);
 OUT_OF_LINE void members_release(struct members *members);
 

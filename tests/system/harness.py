@@ -39,7 +39,7 @@ _ON_THIS_HOST = {
     "OMPI_MCA_odls_base_sigkill_timeout": "0", "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_topo": "basic",  # the default now and then hangs in MPI_Dist_graph_create
     "UCX_TLS": "self,sm", "FI_TCP_IFACE": "lo", "FI_SOCKETS_IFACE": "lo", "HYDRA_IFACE": "lo",
-    "I_MPI_FABRICS": "shm", "I_MPI_HYDRA_IFACE": "lo",
+    "I_MPI_FABRICS": "shm", "I_MPI_HYDRA_IFACE": "lo", "I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1",
     "HWLOC_COMPONENTS": "-gl,-opencl,-pci",  # probing for devices is most of a small job's time
     "ASAN_OPTIONS": "verify_asan_link_order=0:exitcode=99", "UBSAN_OPTIONS": "print_stacktrace=1:exitcode=99",
 }
@@ -74,9 +74,8 @@ def mpiexec(ranks, flavour=FLAVOUR, preloads=(), spin=False):
     """The words before a program. Unless `spin`, an idle MPICH rank sleeps for 50 us at a time."""
     libraries = list(preloads) + ([preload("yield")] if flavour == "mpich" and not spin else [])
     words = [_configuration["mpiexec"][flavour], "-n", str(ranks)]
-    variables = {"LD_PRELOAD": ":".join(map(str, libraries)),
-                 "LD_LIBRARY_PATH": _configuration["build"]["library_path"]}
-    assignments = [f"{name}={value}" for name, value in variables.items() if value]
+    assignments = ["LD_PRELOAD=" + ":".join(map(str, libraries))] * bool(libraries)
+    assignments += ["MPIR_CVAR_ENABLE_HEAVY_YIELD=1"] * (ANOTHER_MPI and not spin)
     return words + (["env", *assignments] if assignments else [])
 
 
