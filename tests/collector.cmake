@@ -33,4 +33,7 @@ endif()
 
 list(TRANSFORM PEAT_FLAVOURS PREPEND tractor. OUTPUT_VARIABLE collectors)
 add_custom_target(collector_tests)
-add_dependencies(collector_tests ${programs} ${collectors} tractor tractor-write mat network yield)
+add_dependencies(collector_tests ${programs} ${collectors} tractor tractor-write network yield)
+if(NOT PEAT_TEST_MPI) # ci/test-mpis borrows the one of the main build
+    add_dependencies(collector_tests mat)
+endif()
