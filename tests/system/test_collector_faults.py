@@ -148,5 +148,5 @@ class Disks(traced.Case):
 
     def test_a_limit_on_file_size_raises_no_signal(self):
         self.result = self.command(*harness.mpiexec(1), "prlimit", "--fsize=40000000", harness.tool("tractor"),
-                                   harness.app("workload"), "null", 4e6)
+                                   harness.app("workload"), "irregular", 4e6)
         self.check_one_warning("File too large")
