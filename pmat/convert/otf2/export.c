@@ -22,8 +22,8 @@ static void add(struct gathering *gathering, struct operation operation, enum op
 static void add_message(struct gathering *gathering, const struct matched_message *message)
 {
     struct members *members = &gathering->exporter->members;
-    members_add(members, (struct member){message->comm, 0, INT32_MAX, message->sender});
-    members_add(members, (struct member){message->comm, 0, INT32_MAX, message->receiver});
+    members_add(members, (struct member){message->comm, 0, INT32_MAX, message->sender, 0});
+    members_add(members, (struct member){message->comm, 0, INT32_MAX, message->receiver, 0});
     struct operation end = {.bytes = message->bytes, .tag = message->tag, .comm = message->comm};
     end.peer = message->receiver;
     if (message->send_event == message->send_done_event) {
@@ -65,7 +65,7 @@ static bool add_collectives(void *context, void *rows, size_t count, GError **er
         if ((part->rank | part->comm | part->event | part->pattern) < 0)
             continue;
         members_add(&gathering->exporter->members,
-                    (struct member){part->comm, part->side, part->position, part->rank});
+                    (struct member){part->comm, part->side, part->position, part->rank, 0});
         struct operation operation = {.bytes = part->bytes_sent,
                                       .received = part->bytes_received,
                                       .peer = part->root,

@@ -1,4 +1,4 @@
-/* An export to OTF2 in progress. A region, communicator, counter or source location has the number of its
+/* An export to OTF2 in progress. A region, counter or source location has the number of its
  * row in the matched file. */
 #pragma once
 

@@ -108,16 +108,15 @@ static OTF2_GroupRef define_group(struct definer *definer, OTF2_GroupType type, 
 }
 
 /* Defines the members from `next` on that are of this communicator and of one side. */
-static OTF2_GroupRef define_side(struct definer *definer, uint32_t comm, guint *next, int32_t *side)
+static OTF2_GroupRef define_side(struct definer *definer, int32_t comm, guint *next)
 {
     const GArray *list = definer->exporter->members.list;
     g_autoptr(GArray) ranks = g_array_new(false, false, sizeof(uint64_t));
     for (; *next < list->len; ++*next) {
         const struct member *member = &g_array_index(list, struct member, *next);
         uint64_t rank = (uint64_t)member->rank;
-        if ((uint32_t)member->comm != comm || (ranks->len && member->side != *side))
+        if (member->comm != comm || (ranks->len && member->position == 0))
             break;
-        *side = member->side;
         g_array_append_val(ranks, rank);
     }
     return define_group(definer, OTF2_GROUP_TYPE_COMM_GROUP, ranks);
@@ -130,19 +129,18 @@ static void define_communicators(struct definer *definer, const struct matched_c
     for (uint64_t rank = 0; rank < definer->reader->counts[MATCHED_RANK]; rank++)
         g_array_append_val(world, rank);
     define_group(definer, OTF2_GROUP_TYPE_COMM_LOCATIONS, world);
-    guint next = 0;
-    for (uint32_t comm = 0; comm < definer->reader->counts[MATCHED_COMMUNICATOR]; comm++) {
-        int32_t side = 0;
-        OTF2_StringRef name = string(definer, communicators[comm].name);
-        OTF2_GroupRef group = define_side(definer, comm, &next, &side);
-        if (side)
-            OTF2_GlobalDefWriter_WriteInterComm(definer->writer, comm, name, group,
-                                                define_side(definer, comm, &next, &side), OTF2_UNDEFINED_COMM,
+    for (guint next = 0; next < list->len;) {
+        const struct member *first = &g_array_index(list, struct member, next);
+        OTF2_StringRef name = string(definer, communicators[first->comm].name);
+        OTF2_GroupRef group = define_side(definer, first->comm, &next);
+        if (first->side)
+            OTF2_GlobalDefWriter_WriteInterComm(definer->writer, first->number, name, group,
+                                                define_side(definer, first->comm, &next), OTF2_UNDEFINED_COMM,
                                                 OTF2_COMM_FLAG_NONE);
         else
-            OTF2_GlobalDefWriter_WriteComm(definer->writer, comm, name, group, OTF2_UNDEFINED_COMM,
+            OTF2_GlobalDefWriter_WriteComm(definer->writer, first->number, name, group, OTF2_UNDEFINED_COMM,
                                            OTF2_COMM_FLAG_NONE);
-        while (next < list->len && (uint32_t)g_array_index(list, struct member, next).comm == comm)
+        while (next < list->len && g_array_index(list, struct member, next).comm == first->comm)
             next++;
     }
 }

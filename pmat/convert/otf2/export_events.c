@@ -27,9 +27,13 @@ struct stream {
     bool gated_off;
 };
 
-static uint32_t position_of(const struct stream *stream, const struct operation *operation)
+/* The operation's peer, or for a collective this rank. A counter or a damaged row has neither. */
+static struct member member_of(const struct stream *stream, const struct operation *operation)
 {
-    return (uint32_t)members_find(&stream->exporter->members, operation->comm, operation->peer)->position;
+    bool collective = operation->kind == OPERATION_COLLECTIVE || operation->kind == OPERATION_END_COLLECTIVE;
+    const struct member *member = members_find(&stream->exporter->members, operation->comm,
+                                               collective ? stream->rank : operation->peer);
+    return member ? *member : (struct member){.number = OTF2_UNDEFINED_COMM};
 }
 
 static uint32_t root_of(const struct stream *stream, const struct operation *operation)
@@ -55,10 +59,9 @@ static OTF2_CollectiveOp collective_of(const struct stream *stream, const struct
                : otf2_operation_of_kind(operation->tag);
 }
 
-static void add_posted(struct stream *stream, const struct operation *operation)
+static void add_posted(struct stream *stream, const struct operation *operation, struct member member)
 {
-    const int64_t values[POSTED_COUNT] = {position_of(stream, operation), operation->comm, operation->tag,
-                                          operation->bytes};
+    const int64_t values[POSTED_COUNT] = {member.position, member.number, operation->tag, operation->bytes};
     for (OTF2_AttributeRef i = 0; i < POSTED_COUNT; i++)
         OTF2_AttributeList_AddUint64(stream->attributes, i, (uint64_t)values[i]);
 }
@@ -67,18 +70,18 @@ static void write_start(struct stream *stream, const struct thread *thread, cons
                         OTF2_RegionRef region)
 {
     OTF2_TimeStamp time = (uint64_t)thread->time;
-    uint32_t comm = (uint32_t)operation->comm, tag = (uint32_t)operation->tag;
+    struct member member = member_of(stream, operation);
+    uint32_t comm = member.number, peer = (uint32_t)member.position, tag = (uint32_t)operation->tag;
     uint64_t bytes = (uint64_t)operation->bytes, request = (uint64_t)operation->request;
     switch (operation->kind) {
     case OPERATION_SEND:
-        OTF2_EvtWriter_MpiSend(thread->writer, NULL, time, position_of(stream, operation), comm, tag, bytes);
+        OTF2_EvtWriter_MpiSend(thread->writer, NULL, time, peer, comm, tag, bytes);
         break;
     case OPERATION_START_SEND:
-        OTF2_EvtWriter_MpiIsend(thread->writer, NULL, time, position_of(stream, operation), comm, tag, bytes,
-                                request);
+        OTF2_EvtWriter_MpiIsend(thread->writer, NULL, time, peer, comm, tag, bytes, request);
         break;
     case OPERATION_START_ENDLESS_RECEIVE:
-        add_posted(stream, operation);
+        add_posted(stream, operation, member);
         G_GNUC_FALLTHROUGH;
     case OPERATION_START_RECEIVE:
         OTF2_EvtWriter_MpiIrecvRequest(thread->writer, stream->attributes, time, request);
@@ -99,18 +102,18 @@ static void write_ending(struct stream *stream, const struct thread *thread,
                          const struct operation *operation, OTF2_RegionRef region)
 {
     OTF2_TimeStamp time = (uint64_t)thread->time;
-    uint32_t comm = (uint32_t)operation->comm, tag = (uint32_t)operation->tag;
+    struct member member = member_of(stream, operation);
+    uint32_t comm = member.number, peer = (uint32_t)member.position, tag = (uint32_t)operation->tag;
     uint64_t bytes = (uint64_t)operation->bytes, request = (uint64_t)operation->request;
     switch (operation->kind) {
     case OPERATION_RECEIVE:
-        OTF2_EvtWriter_MpiRecv(thread->writer, NULL, time, position_of(stream, operation), comm, tag, bytes);
+        OTF2_EvtWriter_MpiRecv(thread->writer, NULL, time, peer, comm, tag, bytes);
         break;
     case OPERATION_END_SEND:
         OTF2_EvtWriter_MpiIsendComplete(thread->writer, NULL, time, request);
         break;
     case OPERATION_END_RECEIVE:
-        OTF2_EvtWriter_MpiIrecv(thread->writer, NULL, time, position_of(stream, operation), comm, tag, bytes,
-                                request);
+        OTF2_EvtWriter_MpiIrecv(thread->writer, NULL, time, peer, comm, tag, bytes, request);
         break;
     case OPERATION_COLLECTIVE:
         OTF2_EvtWriter_MpiCollectiveEnd(thread->writer, NULL, time, collective_of(stream, operation, region),

@@ -34,6 +34,7 @@ void members_sort(struct members *members)
     for (guint i = 0; i < members->list->len; i++) {
         bool continues = i && list[i - 1].comm == list[i].comm && list[i - 1].side == list[i].side;
         list[i].position = continues ? list[i - 1].position + 1 : 0;
+        list[i].number = i ? list[i - 1].number + (list[i - 1].comm != list[i].comm) : 0;
         set_place(members, i);
     }
 }

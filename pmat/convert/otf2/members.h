@@ -6,6 +6,7 @@
 
 struct member {
     int32_t comm, side, position, rank; /* the position is INT32_MAX while it is unknown */
+    OTF2_CommRef number;                /* among the communicators that were used */
 };
 
 struct members {
@@ -15,7 +16,7 @@ struct members {
 
 void members_add(struct members *members, struct member member);
 
-/* Numbers each group's members from 0. */
+/* Numbers the communicators, and each group's members, from 0. */
 void members_sort(struct members *members);
 
 static inline struct member *members_find(const struct members *members, int32_t comm, int32_t rank)
