@@ -50,6 +50,10 @@ class Installed(harness.Case):
         self.shell('"$@"', *harness.mpiexec(2, flavour), "tractor", harness.app("blocking_ring", flavour))
         self.assert_ring_was_traced()
 
+    def test_every_file_is_in_a_component(self):
+        self.command(cached("CMAKE_COMMAND"), "--install", BUILD, "--component", "Unspecified", "--prefix", "rest")
+        self.assertEqual(list(self.folder.rglob("*")), [])
+
     @needs_mpich
     def test_other_names_of_the_mpich_collector(self):
         for name in "impi", "mvapich":
