@@ -57,7 +57,7 @@ static inline struct stack *stack_of(struct overview_stacks *stacks, int32_t thr
 {
     guint index = (uint32_t)thread % MAX_THREADS * OVERVIEW_LAYERS +
                   ((size_t)function < stacks->functions ? stacks->layers[function] : 0);
-    if (index >= stacks->stacks->len)
+    if (G_UNLIKELY(index >= stacks->stacks->len))
         g_array_set_size(stacks->stacks, index + 1);
     struct stack *stack = &g_array_index(stacks->stacks, struct stack, index);
     if (stack->round != stacks->round)
@@ -103,35 +103,29 @@ struct builder {
     size_t counter_count;
     /* The shares of the bin in progress, hashed. A slot holds an index plus one, and is free if that is an
      * earlier bin's, so the table is never cleared. */
-    guint *slots, slot_mask, first_share;
+    size_t *slots, slot_mask, first_share;
 
     int64_t first_event, event_count, done;
-    guint first_bin, first_open; /* of the rank, and of its next leaf */
-    size_t pending_count;
-    struct matched_event pending[OVERVIEW_LEAF];
+    size_t first_bin, first_open; /* of the rank, and of its next leaf */
 };
 
 struct overview *overview_new(const uint8_t *layers, size_t functions, size_t counters)
 {
     struct builder *builder = g_new0(struct builder, 1);
-    builder->public = (struct overview){g_array_new(false, true, sizeof(struct matched_view_bin)),
-                                        g_array_new(false, false, sizeof(struct matched_view_share)),
-                                        g_array_new(false, false, sizeof(struct matched_view_call)),
-                                        g_array_new(false, true, sizeof(struct matched_view_counter))};
     builder->stacks = overview_stacks_new(layers, functions);
     builder->counter_count = counters;
     builder->slot_mask = 1023;
-    builder->slots = g_new0(guint, builder->slot_mask + 1);
+    builder->slots = g_new0(size_t, builder->slot_mask + 1);
     return &builder->public;
 }
 
 void overview_free(struct overview *overview)
 {
     struct builder *builder = (struct builder *)overview;
-    g_array_unref(overview->bins);
-    g_array_unref(overview->shares);
-    g_array_unref(overview->open_calls);
-    g_array_unref(overview->counters);
+    column_free(&overview->bins);
+    column_free(&overview->shares);
+    column_free(&overview->open_calls);
+    column_free(&overview->counters);
     overview_stacks_free(builder->stacks);
     g_free(builder->slots);
     g_free(builder);
@@ -139,111 +133,134 @@ void overview_free(struct overview *overview)
 
 static struct matched_view_bin *bin_at(const struct builder *builder, int64_t index)
 {
-    return &g_array_index(builder->public.bins, struct matched_view_bin, builder->first_bin + index);
+    return COLUMN_ROWS(&builder->public.bins, struct matched_view_bin) + builder->first_bin + index;
 }
 
-static struct matched_view_share *share_at(const struct builder *builder, int64_t index)
+static struct matched_view_share *share_at(const struct builder *builder, size_t index)
 {
-    return &g_array_index(builder->public.shares, struct matched_view_share, index);
+    return COLUMN_ROWS(&builder->public.shares, struct matched_view_share) + index;
+}
+
+static struct matched_view_call *open_call_at(const struct builder *builder, size_t index)
+{
+    return COLUMN_ROWS(&builder->public.open_calls, struct matched_view_call) + index;
 }
 
 static double *counters_at(const struct builder *builder, int64_t bin)
 {
-    return &g_array_index(builder->public.counters, double,
-                          (builder->first_bin + bin) * builder->counter_count);
+    return COLUMN_ROWS(&builder->public.counters, double) +
+           (builder->first_bin + bin) * builder->counter_count;
 }
 
-static inline guint *slot_of(const struct builder *builder, const struct matched_view_share *share)
+static size_t share_count(const struct builder *builder)
 {
-    uint32_t hash = (uint32_t)share->site * 0x9e3779b1U + (uint32_t)share->function * 0x85ebca6bU +
-                    ((uint32_t)share->thread * 64 + (uint32_t)share->depth) * 0xc2b2ae35U;
-    for (hash ^= hash >> 16;; hash++) {
-        guint *slot = &builder->slots[hash & builder->slot_mask];
+    return COLUMN_COUNT(&builder->public.shares, struct matched_view_share);
+}
+
+static size_t open_count(const struct builder *builder)
+{
+    return COLUMN_COUNT(&builder->public.open_calls, struct matched_view_call);
+}
+
+static inline size_t *slot_of(const struct builder *builder, int32_t function, int32_t site, int32_t thread,
+                              int depth)
+{
+    uint32_t key = (uint32_t)(site ^ function * 1024) + ((uint32_t)thread * 37 + (uint32_t)depth) * 0x10001U;
+    for (size_t hash = key * UINT64_C(0x9e3779b97f4a7c15) >> 32;; hash++) {
+        size_t *slot = &builder->slots[hash & builder->slot_mask];
         if (*slot <= builder->first_share)
             return slot;
         const struct matched_view_share *other = share_at(builder, *slot - 1);
-        if (other->site == share->site && other->function == share->function &&
-            other->thread == share->thread && other->depth == share->depth)
+        if (other->site == site && other->function == function && other->thread == thread &&
+            other->depth == depth)
             return slot;
     }
 }
 
-static void append_share(struct builder *builder, guint *slot, struct matched_view_share share)
+G_GNUC_NO_INLINE static void grow_slots(struct builder *builder)
 {
-    GArray *shares = g_array_append_val(builder->public.shares, share);
-    *slot = shares->len;
-    if (shares->len - builder->first_share <= builder->slot_mask / 2)
-        return;
     builder->slot_mask = builder->slot_mask * 2 + 1;
     g_free(builder->slots);
-    builder->slots = g_new0(guint, (size_t)builder->slot_mask + 1);
-    for (guint i = builder->first_share; i < shares->len; i++)
-        *slot_of(builder, share_at(builder, i)) = i + 1;
+    builder->slots = g_new0(size_t, builder->slot_mask + 1);
+    for (size_t i = builder->first_share; i < share_count(builder); i++) {
+        const struct matched_view_share *share = share_at(builder, i);
+        *slot_of(builder, share->function, share->site, share->thread, share->depth) = i + 1;
+    }
 }
 
-static inline void add_share(struct builder *builder, struct matched_view_share share)
+__attribute__((always_inline)) static inline void add_share(struct builder *builder,
+                                                            struct matched_view_share share)
 {
-    guint *slot = slot_of(builder, &share);
-    if (*slot <= builder->first_share) {
-        append_share(builder, slot, share);
+    size_t *slot = slot_of(builder, share.function, share.site, share.thread, share.depth);
+    if (*slot > builder->first_share) {
+        struct matched_view_share *sum = share_at(builder, *slot - 1);
+        sum->count += share.count;
+        sum->time += share.time;
+        sum->wait += share.wait;
         return;
     }
-    struct matched_view_share *sum = share_at(builder, *slot - 1);
-    sum->count += share.count;
-    sum->time += share.time;
-    sum->wait += share.wait;
+    *COLUMN_ADD(&builder->public.shares, struct matched_view_share) = share;
+    *slot = share_count(builder);
+    if (*slot - builder->first_share > builder->slot_mask / 4)
+        grow_slots(builder);
 }
 
 static void close_shares(struct builder *builder, struct matched_view_bin *bin)
 {
-    bin->first_share = builder->first_share;
-    bin->share_count = (int32_t)(builder->public.shares->len - builder->first_share);
-    builder->first_share = builder->public.shares->len;
+    bin->first_share = (int64_t)builder->first_share;
+    bin->share_count = (int32_t)(share_count(builder) - builder->first_share);
+    builder->first_share = share_count(builder);
 }
 
-static inline void add_call(struct builder *builder, const struct matched_view_bin *bin,
-                            struct matched_view_call call, int count)
+__attribute__((always_inline)) static inline void
+add_call(struct builder *builder, int64_t start, int64_t end, struct matched_view_call call, int count)
 {
-    struct matched_view_share share = overview_clip(&call, bin->start, bin->end);
+    struct matched_view_share share = overview_clip(&call, start, end);
     share.count = count;
     add_share(builder, share);
-    if (call.start + call.duration > bin->end && call.depth < OVERVIEW_MAX_DEPTH)
-        g_array_append_vals(builder->public.open_calls, &call, 1);
+    if (G_UNLIKELY(call.start + call.duration > end) && call.depth < OVERVIEW_MAX_DEPTH)
+        *COLUMN_ADD(&builder->public.open_calls, struct matched_view_call) = call;
 }
 
-static void add_leaf(struct builder *builder, const struct matched_event *events, size_t count, int64_t end)
+static int64_t end_of_rank(const struct builder *builder, const struct matched_event *events, int64_t count)
 {
-    GArray *open_calls = builder->public.open_calls;
+    int64_t end = events->start;
+    for (int64_t i = 0; i < count; i++)
+        end = MAX(end, events[i].start + events[i].duration);
+    for (size_t i = builder->first_open; i < open_count(builder); i++)
+        end = MAX(end, open_call_at(builder, i)->start + open_call_at(builder, i)->duration);
+    return end;
+}
+
+void overview_add_leaf(struct overview *overview, const struct matched_event *events)
+{
+    struct builder *builder = (struct builder *)overview;
+    int64_t left = builder->event_count - builder->done, count = MIN(left, OVERVIEW_LEAF),
+            row = builder->first_event + builder->done;
+    int64_t start = events->start,
+            end = left > count ? events[count].start : end_of_rank(builder, events, count);
     struct matched_view_bin *bin = bin_at(builder, builder->done / OVERVIEW_LEAF);
-    bin->start = bin->earliest_send = bin->latest_arrival = events->start;
-    bin->end = end;
-    bin->first_open = builder->first_open;
-    bin->open_count = (int32_t)(open_calls->len - builder->first_open);
-    builder->first_open = open_calls->len;
+    *bin = (struct matched_view_bin){.start = start,
+                                     .end = end,
+                                     .first_open = (int64_t)builder->first_open,
+                                     .open_count = (int32_t)(open_count(builder) - builder->first_open),
+                                     .earliest_send = start,
+                                     .latest_arrival = start};
+    builder->first_open = open_count(builder);
+    builder->done += count;
     overview_stacks_clear(builder->stacks);
     for (int32_t i = 0; i < bin->open_count; i++) {
-        struct matched_view_call call =
-            g_array_index(open_calls, struct matched_view_call, bin->first_open + i);
-        overview_stacks_reopen(builder->stacks, &call);
-        add_call(builder, bin, call, 0);
+        overview_stacks_reopen(builder->stacks, open_call_at(builder, bin->first_open + i));
+        add_call(builder, start, end, *open_call_at(builder, bin->first_open + i), 0);
     }
-    for (size_t i = 0; i < count; i++)
-        add_call(builder, bin, enter(builder->stacks, &events[i], builder->first_event + builder->done++), 1);
+    for (int64_t i = 0; i < count; i++)
+        add_call(builder, start, end, enter(builder->stacks, &events[i], row + i), 1);
     close_shares(builder, bin);
 }
 
-static void add_last_leaf(struct builder *builder)
+static void append_zeros(struct column *column, size_t size)
 {
-    int64_t end = builder->pending->start;
-    for (size_t i = 0; i < builder->pending_count; i++)
-        end = MAX(end, builder->pending[i].start + builder->pending[i].duration);
-    for (guint i = builder->first_open; i < builder->public.open_calls->len; i++) {
-        const struct matched_view_call *call =
-            &g_array_index(builder->public.open_calls, struct matched_view_call, i);
-        end = MAX(end, call->start + call->duration);
-    }
-    add_leaf(builder, builder->pending, builder->pending_count, end);
-    builder->pending_count = 0;
+    memset(column_extend(column, size), 0, size);
 }
 
 void overview_begin_rank(struct overview *overview, int64_t first_event, int64_t event_count)
@@ -252,26 +269,11 @@ void overview_begin_rank(struct overview *overview, int64_t first_event, int64_t
     builder->first_event = first_event;
     builder->event_count = event_count;
     builder->done = 0;
-    builder->first_bin = overview->bins->len;
-    builder->first_open = overview->open_calls->len;
-    g_array_set_size(overview->bins, builder->first_bin + (guint)overview_bin_count(event_count));
-    g_array_set_size(overview->counters, overview->bins->len * builder->counter_count);
-}
-
-void overview_add_events(struct overview *overview, const struct matched_event *events, size_t count)
-{
-    struct builder *builder = (struct builder *)overview;
-    for (size_t part; count; events += part, count -= part) {
-        if (builder->pending_count == OVERVIEW_LEAF) {
-            add_leaf(builder, builder->pending, OVERVIEW_LEAF, events->start);
-            builder->pending_count = 0;
-        }
-        part = MIN(count, OVERVIEW_LEAF - builder->pending_count);
-        memcpy(builder->pending + builder->pending_count, events, part * sizeof *events);
-        builder->pending_count += part;
-    }
-    if (builder->pending_count && builder->done + (int64_t)builder->pending_count == builder->event_count)
-        add_last_leaf(builder);
+    builder->first_bin = COLUMN_COUNT(&overview->bins, struct matched_view_bin);
+    builder->first_open = open_count(builder);
+    size_t bins = (size_t)overview_bin_count(event_count);
+    append_zeros(&overview->bins, bins * sizeof(struct matched_view_bin));
+    append_zeros(&overview->counters, bins * builder->counter_count * sizeof(double));
 }
 
 /* -1 for an event of another rank. */
@@ -310,13 +312,11 @@ static void merge_bins(struct builder *builder, int64_t index, int64_t first, in
     struct matched_view_bin *bin = bin_at(builder, index);
     *bin = *bin_at(builder, first);
     /* A copy, so that the open calls of a level are read in one piece. */
-    GArray *open_calls = builder->public.open_calls;
     for (int32_t i = 0; i < bin->open_count; i++) {
-        struct matched_view_call call =
-            g_array_index(open_calls, struct matched_view_call, bin->first_open + i);
-        g_array_append_val(open_calls, call);
+        struct matched_view_call call = *open_call_at(builder, bin->first_open + i);
+        *COLUMN_ADD(&builder->public.open_calls, struct matched_view_call) = call;
     }
-    bin->first_open = (int64_t)open_calls->len - bin->open_count;
+    bin->first_open = (int64_t)open_count(builder) - bin->open_count;
     for (int64_t below = first; below < last; below++) {
         const struct matched_view_bin *child = bin_at(builder, below);
         bin->end = child->end;

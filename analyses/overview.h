@@ -3,8 +3,7 @@
  * burst is resolved as well as a steady run, and the size is linear in the events. */
 #pragma once
 
-#include <glib.h>
-
+#include "analyses/support/column.h"
 #include "collect/format/matched.h"
 
 #define OVERVIEW_LEAF 256
@@ -65,16 +64,17 @@ static inline struct matched_view_share overview_clip(const struct matched_view_
 
 /* The rows of the tables of matched_view.h, for the ranks added so far. */
 struct overview {
-    GArray *bins, *shares, *open_calls, *counters;
+    struct column bins, shares, open_calls, counters;
 };
 
 struct overview *overview_new(const uint8_t *layers, size_t functions, size_t counters);
 void overview_free(struct overview *overview);
 
-/* For each rank: begin, add its events in order, then its messages and counters in any order, and end.
+/* For each rank: begin, add its leaves in order, then its messages and counters in any order, and end.
  * `event` is a row of /events, and one outside the rank is ignored. */
 void overview_begin_rank(struct overview *overview, int64_t first_event, int64_t event_count);
-void overview_add_events(struct overview *overview, const struct matched_event *events, size_t count);
+/* The rank's next OVERVIEW_LEAF events and the one after them, as far as it has any. */
+void overview_add_leaf(struct overview *overview, const struct matched_event *events);
 void overview_add_sent(struct overview *overview, int64_t event, int64_t arrival);
 void overview_add_received(struct overview *overview, int64_t event, int64_t send);
 void overview_add_counter(struct overview *overview, const struct matched_counter_value *value);

@@ -102,9 +102,9 @@ static void write_arrivals(const struct trace *trace, struct matched_writer *wri
 
 static void add_events(struct overview *overview, const struct trace *trace, const struct rank_trace *rank)
 {
-    struct matched_event rows[OVERVIEW_LEAF];
+    struct matched_event rows[OVERVIEW_LEAF + 1];
     for (uint32_t first = 0; first < rank->event_count; first += OVERVIEW_LEAF) {
-        uint32_t count = MIN(OVERVIEW_LEAF, rank->event_count - first);
+        uint32_t count = MIN(OVERVIEW_LEAF + 1, rank->event_count - first);
         for (uint32_t i = 0; i < count; i++) {
             const struct event *event = &rank->events[first + i];
             rows[i] = (struct matched_event){.start = event->start,
@@ -114,7 +114,7 @@ static void add_events(struct overview *overview, const struct trace *trace, con
                                              .thread = event->thread,
                                              .wait = rank->waits ? rank->waits[first + i] : 0};
         }
-        overview_add_events(overview, rows, count);
+        overview_add_leaf(overview, rows);
     }
 }
 
@@ -138,6 +138,11 @@ static void add_rank(struct overview *overview, const struct trace *trace, const
     overview_end_rank(overview);
 }
 
+static void write_rows(struct matched_writer *writer, enum matched_table table, const struct column *rows)
+{
+    matched_write(writer, table, rows->data, rows->size / matched_schemas[table].row_size);
+}
+
 static void write_pyramid(const struct trace *trace, struct matched_writer *writer)
 {
     g_autofree uint8_t *layers = g_malloc(trace->function_count + 1);
@@ -146,16 +151,16 @@ static void write_pyramid(const struct trace *trace, struct matched_writer *writ
     struct overview *overview = overview_new(layers, trace->function_count, trace->counter_count);
     EACH_RANK(rank, trace)
         add_rank(overview, trace, rank);
-    int64_t first_share = sum_before(overview->shares->len),
-            first_open = sum_before(overview->open_calls->len);
-    for (guint i = 0; i < overview->bins->len; i++) {
-        g_array_index(overview->bins, struct matched_view_bin, i).first_share += first_share;
-        g_array_index(overview->bins, struct matched_view_bin, i).first_open += first_open;
+    int64_t first_share = sum_before((int64_t)COLUMN_COUNT(&overview->shares, struct matched_view_share));
+    int64_t first_open = sum_before((int64_t)COLUMN_COUNT(&overview->open_calls, struct matched_view_call));
+    COLUMN_EACH(struct matched_view_bin, bin, &overview->bins) {
+        bin->first_share += first_share;
+        bin->first_open += first_open;
     }
-    matched_write(writer, MATCHED_VIEW_BIN, overview->bins->data, overview->bins->len);
-    matched_write(writer, MATCHED_VIEW_SHARE, overview->shares->data, overview->shares->len);
-    matched_write(writer, MATCHED_VIEW_CALL, overview->open_calls->data, overview->open_calls->len);
-    matched_write(writer, MATCHED_VIEW_COUNTER, overview->counters->data, overview->counters->len);
+    write_rows(writer, MATCHED_VIEW_BIN, &overview->bins);
+    write_rows(writer, MATCHED_VIEW_SHARE, &overview->shares);
+    write_rows(writer, MATCHED_VIEW_CALL, &overview->open_calls);
+    write_rows(writer, MATCHED_VIEW_COUNTER, &overview->counters);
     overview_free(overview);
 }
 

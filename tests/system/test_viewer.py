@@ -410,7 +410,7 @@ class BadInput(Case):
             with h5py.File(self.folder / "bad.h5", "r+") as file:
                 dataset = file[names[seed * 5 % len(names)]]
                 values, most = dataset[:], numpy.iinfo(dataset.dtype).max
-                values[dice.randrange(2) :: dice.choice([1, 2, 9])] = dice.choice([-1, 0, most, most // 5, -most // 5])
+                values[dice.randrange(2)::dice.choice([1, 2, 9])] = dice.choice([-1, 0, most, most // 5, -most // 5])
                 dataset[:] = values
             result = self.gtv(
                 "bad.h5",
@@ -432,6 +432,13 @@ class BadInput(Case):
 
 @needs_gtv
 class Indexes(Case):
+    @unittest.skipIf(harness.SANITIZED, "the sanitizers need far more address space")
+    def test_the_pyramid_spills_with_the_rest(self):
+        self.shape("threads", 4, 3e6)
+        self.command("prlimit", "--data=70000000", harness.tool("mat"))
+        with h5py.File(self.folder / OUTPUT) as file:
+            self.assertGreater(sum(column.nbytes for column in file["view_shares"].values()), 16e6)
+
     def test_arrivals_and_bins_as_h5py_sees_them(self):
         self.write(busy_run(2))
         tables = self.matched()

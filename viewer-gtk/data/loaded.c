@@ -115,8 +115,8 @@ static void list_tracks(struct loaded *loaded)
 
 static void locate_arrivals(struct loaded *loaded, struct track *track)
 {
-    struct rows all = {0, loaded->arrivals ? loaded->arrivals->len
-                                           : (int64_t)loaded->store->counts[MATCHED_ARRIVAL]};
+    struct rows all = {0, (int64_t)(loaded->arrivals ? COLUMN_COUNT(loaded->arrivals, struct matched_arrival)
+                                                     : loaded->store->counts[MATCHED_ARRIVAL])};
     uint32_t column = MATCHED_COLUMN(ARRIVAL, arrival, event);
     all.first =
         store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, all, track->row->first_event);
@@ -197,8 +197,10 @@ static void clear_loaded(gpointer data)
         g_free(loaded->tracks[i].lanes);
     g_free(loaded->tracks);
     g_free(loaded->track_of_rank);
-    g_clear_pointer(&loaded->builder, overview_free);
-    g_clear_pointer(&loaded->arrivals, g_array_unref);
+    g_clear_pointer(&loaded->pyramid, overview_free);
+    if (loaded->arrivals)
+        column_free(loaded->arrivals);
+    g_free(loaded->arrivals);
     choice_free(loaded->choice);
     store_unref(loaded->store);
 }

@@ -32,8 +32,8 @@ struct loaded {
     int32_t *track_of_rank; /* -1 if it is not loaded */
     int64_t begin, end;     /* the chosen part of the run */
     /* Made in memory, for these ranks, if the file lacks them. Otherwise the pointers are NULL. */
-    struct overview pyramid, *builder;
-    GArray *arrivals;
+    struct overview *pyramid;
+    struct column *arrivals;
 };
 
 typedef struct loaded Loaded;

@@ -1,13 +1,8 @@
 #include "viewer-gtk/data/rebuild.h"
 
+#include "analyses/support/sort.h"
 #include "viewer-gtk/data/links.h"
 #include "viewer-gtk/data/walk.h"
-
-static int compare_arrivals(gconstpointer first, gconstpointer second)
-{
-    const struct matched_arrival *a = first, *b = second;
-    return (a->event > b->event) - (a->event < b->event);
-}
 
 static void add_arrival(void *context, const void *row, int64_t index)
 {
@@ -15,24 +10,39 @@ static void add_arrival(void *context, const void *row, int64_t index)
     const struct matched_message *message = row;
     struct matched_arrival arrival = {links_receiving_event(message), index};
     if (loaded_track(loaded, message->receiver) && arrival.event >= 0)
-        g_array_append_val(loaded->arrivals, arrival);
+        *COLUMN_ADD(loaded->arrivals, struct matched_arrival) = arrival;
 }
 
 void rebuild_arrivals(struct loaded *loaded, GCancellable *cancel)
 {
-    loaded->arrivals = g_array_new(false, false, sizeof(struct matched_arrival));
+    loaded->arrivals = g_new0(struct column, 1);
     uint32_t columns = MATCHED_COLUMN(MESSAGE, message, receiver) |
                        MATCHED_COLUMN(MESSAGE, message, recv_event) |
                        MATCHED_COLUMN(MESSAGE, message, recv_done_event);
     store_scan(loaded->store, MATCHED_MESSAGE, columns,
                (struct rows){0, (int64_t)loaded->store->counts[MATCHED_MESSAGE]}, add_arrival, loaded,
                cancel);
-    g_array_sort(loaded->arrivals, compare_arrivals);
+    SORT_BY(loaded->arrivals, struct matched_arrival, event);
 }
 
-static void add_event(void *overview, const void *row, int64_t index G_GNUC_UNUSED)
+struct leaf {
+    struct overview *overview;
+    int64_t last_event;
+    int count;
+    struct matched_event events[OVERVIEW_LEAF + 1];
+};
+
+static void add_event(void *context, const void *row, int64_t index)
 {
-    overview_add_events(overview, row, 1);
+    struct leaf *leaf = context;
+    leaf->events[leaf->count++] = *(const struct matched_event *)row;
+    if (leaf->count > OVERVIEW_LEAF) {
+        overview_add_leaf(leaf->overview, leaf->events);
+        leaf->events[0] = leaf->events[OVERVIEW_LEAF];
+        leaf->count = 1;
+    }
+    if (index == leaf->last_event)
+        overview_add_leaf(leaf->overview, leaf->events);
 }
 
 static void add_sent(void *overview, const void *row, int64_t index G_GNUC_UNUSED)
@@ -56,22 +66,21 @@ static void add_received(struct loaded *loaded, const struct track *track, GCanc
          row < track->arrivals.last && !g_cancellable_is_cancelled(cancel); row++) {
         const struct matched_arrival *arrival = cursor_row(&arrivals, row);
         const struct matched_message *message = cursor_row(&starts, arrival->message);
-        overview_add_received(loaded->builder, arrival->event, message->start);
+        overview_add_received(loaded->pyramid, arrival->event, message->start);
     }
 }
 
 void rebuild_pyramid(struct loaded *loaded, struct track *track, GCancellable *cancel)
 {
     struct store *store = loaded->store;
-    if (!loaded->builder) {
-        loaded->builder = overview_new(store->layers, store->function_count, store->counts[MATCHED_COUNTER]);
-        loaded->pyramid = *loaded->builder;
-    }
-    struct overview *overview = loaded->builder;
+    if (!loaded->pyramid)
+        loaded->pyramid = overview_new(store->layers, store->function_count, store->counts[MATCHED_COUNTER]);
+    struct overview *overview = loaded->pyramid;
     struct rows events = track_events(track);
-    track->first_bin = overview->bins->len;
+    track->first_bin = (int64_t)COLUMN_COUNT(&overview->bins, struct matched_view_bin);
     overview_begin_rank(overview, events.first, events.last - events.first);
-    store_scan(store, MATCHED_EVENT, walk_event_columns(), events, add_event, overview, cancel);
+    store_scan(store, MATCHED_EVENT, walk_event_columns(), events, add_event,
+               &(struct leaf){.overview = overview, .last_event = events.last - 1}, cancel);
     store_scan(store, MATCHED_MESSAGE,
                MATCHED_COLUMN(MESSAGE, message, send_event) | MATCHED_COLUMN(MESSAGE, message, end),
                track_messages(track), add_sent, overview, cancel);

@@ -304,14 +304,14 @@ static struct block *acquire_block(struct private_store *store, const struct blo
 }
 
 struct cursor cursor_new(struct store *store, enum matched_table table, uint32_t columns,
-                         const GArray *memory)
+                         const struct column *memory)
 {
     return (struct cursor){.store = store,
                            .table = table,
                            .columns = columns,
                            .row_size = matched_schemas[table].row_size,
                            .rows = memory ? memory->data : NULL,
-                           .count = memory ? memory->len : 0,
+                           .count = memory ? (int64_t)(memory->size / matched_schemas[table].row_size) : 0,
                            .in_memory = memory != NULL};
 }
 
@@ -337,8 +337,8 @@ const void *cursor_fetch(struct cursor *cursor, int64_t row)
     return cursor->rows + (row - cursor->first) * cursor->row_size;
 }
 
-int64_t store_search(struct store *store, enum matched_table table, uint32_t column, const GArray *memory,
-                     struct rows rows, int64_t value)
+int64_t store_search(struct store *store, enum matched_table table, uint32_t column,
+                     const struct column *memory, struct rows rows, int64_t value)
 {
     const struct matched_column *about = &matched_schemas[table].columns[g_bit_nth_lsf(column, -1)];
     g_auto(Cursor) cursor = cursor_new(store, table, column, memory);

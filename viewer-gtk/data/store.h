@@ -85,7 +85,7 @@ struct cursor {
 
 /* With `memory`, it reads those rows and not the file's. */
 struct cursor cursor_new(struct store *store, enum matched_table table, uint32_t columns,
-                         const GArray *memory);
+                         const struct column *memory);
 void cursor_clear(struct cursor *cursor);
 typedef struct cursor Cursor;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cursor, cursor_clear)
@@ -105,8 +105,8 @@ struct rows {
 };
 
 /* The first of the rows whose value, in the one ascending column named by `column`, is at least `value`. */
-int64_t store_search(struct store *store, enum matched_table table, uint32_t column, const GArray *memory,
-                     struct rows rows, int64_t value);
+int64_t store_search(struct store *store, enum matched_table table, uint32_t column,
+                     const struct column *memory, struct rows rows, int64_t value);
 
 /* The rows of a whole table whose value in that column lies in `values`. */
 struct rows store_find(struct store *store, enum matched_table table, uint32_t column, struct rows values);

@@ -10,14 +10,16 @@ uint32_t walk_event_columns(void)
 struct walker walker_new(const struct loaded *loaded, const struct track *track)
 {
     struct store *store = loaded->store;
-    return (struct walker){
-        loaded,
-        track,
-        cursor_new(store, MATCHED_VIEW_BIN, MATCHED_ALL_COLUMNS, loaded->pyramid.bins),
-        cursor_new(store, MATCHED_VIEW_SHARE, MATCHED_ALL_COLUMNS, loaded->pyramid.shares),
-        cursor_new(store, MATCHED_VIEW_CALL, MATCHED_ALL_COLUMNS, loaded->pyramid.open_calls),
-        cursor_new(store, MATCHED_EVENT, walk_event_columns(), NULL),
-        overview_stacks_new(store->layers, store->function_count)};
+    return (struct walker){loaded,
+                           track,
+                           cursor_new(store, MATCHED_VIEW_BIN, MATCHED_ALL_COLUMNS,
+                                      loaded->pyramid ? &loaded->pyramid->bins : NULL),
+                           cursor_new(store, MATCHED_VIEW_SHARE, MATCHED_ALL_COLUMNS,
+                                      loaded->pyramid ? &loaded->pyramid->shares : NULL),
+                           cursor_new(store, MATCHED_VIEW_CALL, MATCHED_ALL_COLUMNS,
+                                      loaded->pyramid ? &loaded->pyramid->open_calls : NULL),
+                           cursor_new(store, MATCHED_EVENT, walk_event_columns(), NULL),
+                           overview_stacks_new(store->layers, store->function_count)};
 }
 
 void walker_clear(struct walker *walker)

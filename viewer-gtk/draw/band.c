@@ -131,7 +131,9 @@ static bool summarise(struct visitor *visitor, struct walker *walker, const stru
 {
     struct filler *filler = (struct filler *)visitor;
     double pixels = (double)(bin->row.end - bin->row.start) * filler->scale;
-    bool narrow = pixels <= (bin->level ? filler->bin_pixels : filler->leaf_pixels);
+    /* To look inside a bin costs its events, or the shares of its children. */
+    double cost = bin->level ? (double)OVERVIEW_FAN * bin->row.share_count : OVERVIEW_LEAF;
+    bool narrow = pixels <= MAX(FOLD_PIXELS, cost * filler->pixels_per_row);
     if (narrow)
         fold_bin(filler, walker, bin);
     if (!filler->band)
@@ -146,14 +148,12 @@ static bool summarise(struct visitor *visitor, struct walker *walker, const stru
     return narrow;
 }
 
-/* A leaf is read only if it is wider than the width over the leaves in the budget, which bounds their number.
+/* A bin is looked into only if it is wide enough to pay for its rows, which bounds the rows that are read.
  * Where all the events in sight fit the budget, none need be left unread. */
 static void set_detail(struct filler *filler, struct walker *walker, double width, int64_t budget)
 {
-    bool fits =
-        walker_event_at(walker, filler->scope.to) - walker_event_at(walker, filler->scope.from) <= budget;
-    filler->leaf_pixels = fits ? FOLD_PIXELS : MAX(FOLD_PIXELS, width * OVERVIEW_LEAF / (double)budget);
-    filler->bin_pixels = MAX(FOLD_PIXELS, filler->leaf_pixels / 2);
+    int64_t events = walker_event_at(walker, filler->scope.to) - walker_event_at(walker, filler->scope.from);
+    filler->pixels_per_row = events <= budget ? 0 : width / (double)budget;
 }
 
 static void open_lanes(const struct scene *scene, struct band *band, const struct track *track)
@@ -273,7 +273,6 @@ cairo_surface_t *band_overview_strip(const struct scene *scene)
                                 .weight = 1.0 / count};
         g_auto(Walker) walker = walker_new(loaded, &loaded->tracks[(int64_t)i * loaded->track_count / count]);
         set_detail(&filler, &walker, area.width, 16384);
-        filler.bin_pixels = FOLD_PIXELS;
         walker_walk(&walker, &filler.visitor);
     }
     return fold_finish(&fold, palette_theme(scene->view.dark), (int)area.height);

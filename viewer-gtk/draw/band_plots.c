@@ -17,8 +17,8 @@ void plot_bin_counters(struct filler *filler, const struct bin *bin)
 {
     const struct loaded *loaded = filler->scope.loaded;
     const struct track *track = filler->track;
-    g_auto(Cursor) changes =
-        cursor_new(loaded->store, MATCHED_VIEW_COUNTER, MATCHED_ALL_COLUMNS, loaded->pyramid.counters);
+    g_auto(Cursor) changes = cursor_new(loaded->store, MATCHED_VIEW_COUNTER, MATCHED_ALL_COLUMNS,
+                                        loaded->pyramid ? &loaded->pyramid->counters : NULL);
     int64_t first = (track->first_bin + track->shape.first[bin->level] + bin->index) *
                     (int64_t)loaded->store->counts[MATCHED_COUNTER];
     for (int i = 0; i < filler->scene->layout.counters; i++)

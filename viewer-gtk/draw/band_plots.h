@@ -11,7 +11,7 @@ struct filler {
     const struct track *track;
     struct band *band; /* NULL for the overview strip, which has one fold for all */
     struct fold *strip;
-    double scale, weight, bin_pixels, leaf_pixels;
+    double scale, weight, pixels_per_row;
     int64_t last_boxed;
 };
 
