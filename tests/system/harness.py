@@ -21,7 +21,7 @@ import h5py
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PEAT_BUILD", SOURCE / "build")).resolve()
 LONG = os.environ.get("PEAT_LONG_TESTS") == "1"
-TIMEOUT = 120
+TIMEOUT = int(os.environ.get("PEAT_TIMEOUT", 120))  # seconds for one command
 
 _configuration = configparser.ConfigParser()
 _configuration.read_string((BUILD / "tests/harness.ini").read_text())
