@@ -9,7 +9,8 @@ peat_test_app(scenarios apps/scenarios/main.c apps/scenarios/collectives.c apps/
               apps/scenarios/messages.c apps/scenarios/process.c DEPENDS apps/scenarios/scenario.h
               OPTIONS -pthread -Wno-stringop-overflow)
 peat_test_app(exceptions apps/exceptions.cpp OPTIONS -finstrument-functions -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX)
-set(programs app_workload app_scenarios app_exceptions)
+peat_test_app(wrapped apps/wrapped.c)
+set(programs app_workload app_scenarios app_exceptions app_wrapped)
 
 find_library(PEAT_TEST_SDE sde)
 if(PEAT_PAPI AND PEAT_TEST_SDE)

@@ -65,6 +65,14 @@ static void change_region(uint64_t key, const char *name, size_t length, uintptr
     thread->state = state;
 }
 
+static void *find_next(void *_Atomic *known, const char *name)
+{
+    void *next = *known;
+    if (!next)
+        *known = next = dlsym(RTLD_NEXT, name);
+    return next;
+}
+
 /* What tractor.h and tractor.f90 look up. A null `caller` ends the region. */
 EXPORTED void tractor_region_hook(const char *name, size_t length, const void *caller)
 {
@@ -72,31 +80,32 @@ EXPORTED void tractor_region_hook(const char *name, size_t length, const void *c
         change_region(region_key(name, length), name, length, (uintptr_t)caller);
         return;
     }
-    static __typeof__(tractor_region_hook) *_Atomic next;
-    if (next || (next = (__typeof__(tractor_region_hook) *)dlsym(RTLD_NEXT, __func__)))
+    static void *_Atomic known;
+    __typeof__(tractor_region_hook) *next = find_next(&known, __func__);
+    if (next)
         next(name, length, caller);
 }
 
 typedef void function_hook(void *code, void *caller);
 
 /* Instrumented functions count from MPI_Init: a process that never calls it is left alone. */
-static void change_function(function_hook *_Atomic *next, const char *hook, void *code, void *caller,
-                            bool begins)
+static void change_function(void *_Atomic *known, const char *hook, void *code, void *caller, bool begins)
 {
     if (likely(store_is_open()))
         change_region((uintptr_t)code, NULL, 0, begins ? (uintptr_t)caller : 0);
-    if (*next || (*next = (function_hook *)dlsym(RTLD_NEXT, hook)))
-        (*next)(code, caller); /* another tool's, or the C library's, which does nothing */
+    function_hook *next = find_next(known, hook);
+    if (next)
+        next(code, caller); /* another tool's, or the C library's, which does nothing */
 }
 
-EXPORTED void __cyg_profile_func_enter(void *code, void *caller) // NOLINT(bugprone-reserved-identifier)
+EXPORTED void __cyg_profile_func_enter(void *code, void *caller)
 {
-    static function_hook *_Atomic next;
-    change_function(&next, __func__, code, caller, true);
+    static void *_Atomic known;
+    change_function(&known, __func__, code, caller, true);
 }
 
-EXPORTED void __cyg_profile_func_exit(void *code, void *caller) // NOLINT(bugprone-reserved-identifier)
+EXPORTED void __cyg_profile_func_exit(void *code, void *caller)
 {
-    static function_hook *_Atomic next;
-    change_function(&next, __func__, code, caller, false);
+    static void *_Atomic known;
+    change_function(&known, __func__, code, caller, false);
 }

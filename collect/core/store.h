@@ -41,8 +41,8 @@ struct store_paths {
     char stem[NAME_SIZE], journal[NAME_SIZE + 128]; /* the stem is FOLDER/MASK */
 };
 
-/* `header` gives the rank, size, main thread and call cost. `suffix` is added to the mask. */
-void store_open(const struct trace_header *header, const char *suffix);
+/* `identity` gives the rank, size, main thread and call cost. `suffix` is added to the mask. */
+void store_open(const struct trace_header *identity, const char *suffix);
 
 /* Returns the paths, or NULL if there is no whole journal to convert. */
 const struct store_paths *store_close(void);

@@ -103,7 +103,7 @@ static bool hdf5_read(struct source *source, enum trace_table table, void *rows,
     struct table_reader *reader = &file->tables[table];
     const struct trace_schema *schema = &trace_schemas[table];
     size_t size = schema->row_size;
-    if (count > reader->count - reader->done)
+    if (count > reader->count - reader->done || (count && !reader->chunk_rows))
         return format_fail(error, "%s: the file is damaged: it has too few %s", file->path, schema->name);
     if (count && !reader->chunk && !(reader->chunk = malloc(reader->chunk_rows * size)))
         return format_fail(error, "%s: %s", file->path, strerror(errno));

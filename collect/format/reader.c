@@ -123,18 +123,18 @@ struct rank_reader *rank_reader_open(const char *path, struct format_error *erro
     return NULL;
 }
 
-void rank_reader_close(struct rank_reader *public)
+void rank_reader_close(struct rank_reader *reader)
 {
-    struct reader *reader = (struct reader *)public;
-    if (reader->source)
-        reader->source->close(reader->source);
+    struct reader *whole = (struct reader *)reader;
+    if (whole->source)
+        whole->source->close(whole->source);
     for (int table = 0; table < TABLE_COUNT; table++)
-        free(reader->tables[table]);
-    for (size_t i = 0; reader->threads && i < public->thread_count; i++)
-        free(reader->threads[i].ring);
-    free(reader->threads);
-    map_clear(&reader->numbers);
-    free(reader);
+        free(whole->tables[table]);
+    for (size_t i = 0; whole->threads && i < reader->thread_count; i++)
+        free(whole->threads[i].ring);
+    free(whole->threads);
+    map_clear(&whole->numbers);
+    free(whole);
 }
 
 const char *rank_reader_setting(const struct rank_reader *reader, const char *name, size_t skip)
@@ -145,10 +145,10 @@ const char *rank_reader_setting(const struct rank_reader *reader, const char *na
     return NULL;
 }
 
-uint32_t rank_reader_thread(const struct rank_reader *public, uint32_t stored)
+uint32_t rank_reader_thread(const struct rank_reader *reader, uint32_t stored)
 {
-    const struct reader *reader = (const struct reader *)public;
-    return (uint32_t)map_get(&reader->numbers, stored) - 1;
+    const struct reader *whole = (const struct reader *)reader;
+    return (uint32_t)map_get(&whole->numbers, stored) - 1;
 }
 
 static bool signature_is_valid(const struct rank_reader *reader, const struct trace_signature *signature)
@@ -211,10 +211,10 @@ static bool read_block(struct reader *reader, struct record_block *block, struct
     return true;
 }
 
-int rank_reader_next(struct rank_reader *public, struct record_block *block, struct format_error *error)
+int rank_reader_next(struct rank_reader *reader, struct record_block *block, struct format_error *error)
 {
-    struct reader *reader = (struct reader *)public;
-    if (reader->blocks_done == public->counts[TABLE_BLOCK])
+    struct reader *whole = (struct reader *)reader;
+    if (whole->blocks_done == reader->counts[TABLE_BLOCK])
         return 0;
-    return read_block(reader, block, error) ? 1 : -1;
+    return read_block(whole, block, error) ? 1 : -1;
 }

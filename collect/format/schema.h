@@ -1,5 +1,5 @@
 /* The tables of one rank's trace, each declared once. A row is a C struct, the same in the journal and
- * in the rank's HDF5 file, where a table is one compound dataset. docs/rank-files.md explains the encoding. */
+ * in the rank's HDF5 file, where a table is one compound dataset. docs/rank-files.md explains them. */
 #pragma once
 
 #include <stdbool.h>

@@ -13,7 +13,9 @@ void completion_record(struct mpi_call *call, const struct request *request, con
         send.link += part.flags & RECORD_FOREIGN ? -1 : 1;
         call_part(call, &send);
     }
-    if (status && unlikely(request->flags & REQUEST_CANCELLING) && status_is_cancelled(status)) {
+    /* Without a status it is not certain, but a program that frees a cancelled receive expects no message. */
+    if (unlikely(request->flags & REQUEST_CANCELLING) &&
+        (status ? status_is_cancelled(status) : request->flags & REQUEST_RECEIVES)) {
         part.flags |= RECORD_CANCELLED;
     } else if (status && unlikely(request->flags & REQUEST_AS_POSTED)) {
         part.flags |= RECORD_ARRIVED;
@@ -23,8 +25,6 @@ void completion_record(struct mpi_call *call, const struct request *request, con
     } else if (status && request->flags & REQUEST_RECEIVES && likely(!(request->flags & REQUEST_NO_STATUS))) {
         part.flags |= RECORD_ARRIVED;
         status_describe(status, posted->peer, request->peers, &part);
-    } else if (!status && request->flags & REQUEST_CANCELLING && request->flags & REQUEST_RECEIVES) {
-        part.flags |= RECORD_CANCELLED; /* not certain, but a program that frees it expects no message */
     }
     call_part(call, &part);
 }

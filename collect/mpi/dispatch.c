@@ -198,7 +198,9 @@ word dispatch_fortran(word *arguments, enum function_id id, uintptr_t caller, in
     if (unlikely(other_collector))
         return other_collector->fortran(arguments, id, caller, variant, symbol);
     struct target target = {reals[variant][id], arguments, id, true};
-    if (unlikely(!target.real) && !(target.real = reals[variant][id] = library_find(symbol))) {
+    if (unlikely(!target.real))
+        reals[variant][id] = target.real = library_find(symbol);
+    if (unlikely(!target.real)) {
         warn("the program calls %s, which no loaded library defines", symbol);
         return 0;
     }

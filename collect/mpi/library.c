@@ -93,8 +93,9 @@ any_function library_resolve(enum function_id id, bool pmpi)
     char symbol[128];
     snprintf(symbol, sizeof symbol, "%s%s", pmpi ? "P" : "", function_names[id].name);
     any_function function = library_find(symbol);
+    library_functions[pmpi][id] = function;
     if (function)
-        return library_functions[pmpi][id] = function;
+        return function;
     if (id == FN_Initialized || id == FN_Finalized)
         return (any_function)answer_no;
     warn("the program calls %s, which no loaded library defines", symbol);

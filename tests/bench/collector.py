@@ -89,7 +89,8 @@ def size():
 
 def memory():
     for name in ("halo", "irregular"):
-        limit(f"{name}, 5 M calls", "MiB while it runs", added("peak", [[]], *workload(name, 5e6), repeats=1)[0] / 1024, 8)
+        (peak,) = added("peak", [[]], *workload(name, 5e6), repeats=1)
+        limit(f"{name}, 5 M calls", "MiB while it runs", peak / 1024, 8)
     with harness.temporary_folder() as folder:
         # A killed run leaves the journal that the final write would have been given.
         harness.run([*harness.mpiexec(1, options.flavour), harness.tool("tractor"),
@@ -105,7 +106,8 @@ def stacks():
 
 
 PARTS = {part.__name__: part for part in (calls, process, size, memory, stacks)}
-parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter, usage=argparse.SUPPRESS)
+parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter,
+                                 usage=argparse.SUPPRESS)
 parser.add_argument("--flavour", choices=harness.FLAVOURS, default=harness.FLAVOUR)
 parser.add_argument("--repeats", type=int, default=5)
 parser.add_argument("parts", nargs="*", choices=[*PARTS, []])

@@ -70,7 +70,8 @@ class Debian(traced.Case):
 
         def results(_):
             path = self.folder / "hpccoutf.txt"
-            found = re.findall(r"^(Success|HPL_RnormI|MPIRandomAccess_Errors|MPIFFT_maxErr)=(.*)", path.read_text(), re.M)
+            found = re.findall(r"^(Success|HPL_RnormI|MPIRandomAccess_Errors|MPIFFT_maxErr)=(.*)",
+                               path.read_text(), re.M)
             path.unlink()
             return found
         self.assertIn(("Success", "1"), self.check(program, flavour="openmpi", results=results))

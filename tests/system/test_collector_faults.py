@@ -31,6 +31,12 @@ class Endings(traced.Case):
                 self.end(how, flavour=flavour)
                 self.assertEqual(self.check_trace().calls()[-1], "Abort" if how == "abort" else "Sendrecv_replace")
 
+    def test_the_call_that_each_thread_was_inside(self):
+        self.run_scenario("stuck_threads", ranks=1, check=False)
+        trace = self.read()
+        self.assertEqual(sorted((event["thread"], event["name"]) for event in trace.events() if event["thread"]),
+                         [(thread, name) for thread in range(1, 9) for name in ("Probe", "Send")])
+
     def test_recovery_gives_rank_files_with_the_same_calls(self):
         self.end("abort")
         before = self.check_trace().rows("events")

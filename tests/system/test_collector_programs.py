@@ -126,6 +126,27 @@ class Loading(traced.Case):
         self.assertEqual((self.files(), len(self.said())), (["tractor_t.0.h5", "tractor_t.1.h5"], 1))
 
     @each_flavour
+    def test_the_manuals_commands_for_preloading_by_hand(self, flavour):
+        page = (harness.SOURCE / "docs/tracing.md").read_text()
+        (options,) = re.findall(rf"`mpiexec (\S+ LD_PRELOAD.\$L/libtractor.{flavour}.so.*) -n 4 ./app`", page)
+        words = [word.replace("$L", str(harness.BUILD / "lib")) for word in options.split()]
+        self.command(mpiexec(2, flavour)[0], *words, "-n", 2, app("scenarios", flavour), "datatypes")
+        self.assertEqual(self.files("run1"), ["tractor_t.0.h5", "tractor_t.1.h5"])
+
+    @each_flavour
+    def test_a_program_with_wrappers_of_its_own(self, flavour):
+        self.assertEqual(self.trace("wrapped", flavour=flavour).stdout, "3\n3\n")
+        self.assertEqual(self.read().calls(), ["Barrier"] * 3)
+
+    @each_flavour
+    def test_every_function_of_the_header_is_wrapped(self, flavour):
+        header = (harness.BUILD / f"collect/generated/{flavour}.i").read_text()
+        declared = set(re.findall(r"\bPMPIX?_\w+", header))
+        exported = set(self.command("nm", "-D", "--defined-only", harness.collector(flavour)).stdout.split())
+        self.assertGreater(len(declared), 400)
+        self.assertEqual((declared | {name[1:] for name in declared}) - exported, set())
+
+    @each_flavour
     def test_the_launcher_finds_the_mpi_behind_a_script(self, flavour):
         self.trace(Path("/bin/sh"), "-c", '"$0" regions', app("scenarios", flavour), flavour=flavour)
         self.assertEqual(self.read().calls()[:3], ["outer", "inner", "Barrier"])

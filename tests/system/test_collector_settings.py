@@ -189,8 +189,8 @@ class Measurements(traced.Case):
 
     def test_memory_does_not_grow_with_the_run(self):
         for flag in ("--write-trace=0", "--write-trace=1"):
-            peaks = [int(self.trace("workload", "irregular", calls, ranks=1, spin=True, flags=[flag]).stdout.split()[-1])
-                     for calls in (3e4, 1e6)]
+            runs = [self.trace("workload", "irregular", calls, ranks=1, flags=[flag]) for calls in (3e4, 1e6)]
+            peaks = [int(run.stdout.split()[-1]) for run in runs]
             self.assertLess(peaks[1] - peaks[0], 1024, flag)
 
 

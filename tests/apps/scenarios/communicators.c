@@ -39,9 +39,10 @@ SCENARIO(communicators, START_SINGLE)
     for (int again = 0; again < 2; again++)
         MAKE(rank != 1 ? MPI_Comm_create_group(WORLD, some, 5, &made) : 0);
     MAKE(MPI_Graph_create(WORLD, 2, (int[]){1, 2}, (int[]){1, 0}, 0, &made));
-#ifndef MVAPICH_VERSION /* 4.1 hangs in it, traced or not */
-    MAKE(MPI_Dist_graph_create(WORLD, 1, &rank, &one, &next, &one, MPI_INFO_NULL, 0, &made));
-#endif
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    MPI_Get_library_version(version, &(int){0});
+    if (!strstr(version, "MVAPICH")) /* 4.1 hangs in it, traced or not */
+        MAKE(MPI_Dist_graph_create(WORLD, 1, &rank, &one, &next, &one, MPI_INFO_NULL, 0, &made));
     MPI_Cart_create(WORLD, 2, (int[]){2, 2}, (int[]){1, 1}, 1, &grid);
     use(grid, ++tag);
     MAKE(MPI_Cart_sub(grid, (int[]){1, 0}, &made));

@@ -192,6 +192,26 @@ SCENARIO(ending, START_SINGLE)
     exit(4);
 }
 
+static void *wait_for_ever(void *ready)
+{
+    MPI_Send(out, 1, MPI_BYTE, MPI_PROC_NULL, 0, WORLD);
+    pthread_barrier_wait(ready);
+    MPI_Probe(0, 1, WORLD, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+SCENARIO(stuck_threads, START_THREADS)
+{
+    pthread_t thread;
+    pthread_barrier_t ready;
+    pthread_barrier_init(&ready, NULL, THREADS + 1);
+    for (int i = 0; i < THREADS; i++)
+        pthread_create(&thread, NULL, wait_for_ever, &ready);
+    pthread_barrier_wait(&ready);
+    usleep(300000);
+    raise(SIGKILL);
+}
+
 static void die_in(long microseconds)
 {
     timer_t timer;
