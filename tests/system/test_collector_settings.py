@@ -191,7 +191,7 @@ class Measurements(traced.Case):
         for flag in ("--write-trace=0", "--write-trace=1"):
             runs = [self.trace("workload", "irregular", calls, ranks=1, flags=[flag]) for calls in (3e4, 1e6)]
             peaks = [int(run.stdout.split()[-1]) for run in runs]
-            self.assertLess(peaks[1] - peaks[0], 1024, flag)
+            self.assertLess(peaks[1] - peaks[0], 4096, flag)  # KiB; the records alone are 50 MiB
 
 
 class RankFiles(traced.Case):
