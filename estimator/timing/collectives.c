@@ -2,16 +2,23 @@
 
 #include "estimator/timing/plans.h"
 
-/* Past this, a ring or pairwise exchange would take a message for every pair. All its members depend on all
- * anyway, so the sum of its rounds loses little. */
+/* Where all members depend on all, the sum of the rounds differs from their replay by at most one
+ * collective's time. Past these sizes that is not worth a message for each member and round. */
 #define MOST_STEPWISE_RING 8
+#define MOST_STEPWISE_DOUBLING 32
+
+static int32_t most_stepwise(enum shape shape)
+{
+    if (shape == SHAPE_RING || shape == SHAPE_PAIRWISE)
+        return MOST_STEPWISE_RING;
+    return shape == SHAPE_DOUBLING ? MOST_STEPWISE_DOUBLING : INT32_MAX;
+}
 
 static bool is_stepwise(const struct plan *plan, const struct schedule *schedule)
 {
     bool stepwise = plan->stepwise;
     for (const struct phase *phase = schedule->phases; phase < schedule->phases + schedule->count; phase++)
-        stepwise &= phase->size <= MOST_STEPWISE_RING ||
-                    (phase->shape != SHAPE_RING && phase->shape != SHAPE_PAIRWISE);
+        stepwise &= phase->size <= most_stepwise(phase->shape);
     return stepwise;
 }
 

@@ -35,8 +35,9 @@ thermo 100
 run {steps}
 """
 
+# SimGrid compares the document type as text, and fetches nothing.
 PLATFORM = """<?xml version='1.0'?>
-<!DOCTYPE platform SYSTEM "simgrid.dtd">
+<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
 <platform version="4.1">
   <cluster id="c" prefix="n" suffix="" radical="0-{last}" speed="1Gf" bw="50GBps" lat="500ns"/>
 </platform>

@@ -238,7 +238,7 @@ class CollectiveTest(EstimatorCase):
         self.assertEqual(self.by(""), flight(200) + flight(100))
 
     def test_allreduce(self):
-        for size, rounds in [(4, 2), (6, 3), (16, 4)]:
+        for size, rounds in [(4, 2), (6, 3), (40, 6), (16, 4)]:
             self.one("Allreduce", s.ALL_TO_ALL, size, lambda rank: (4800, 4800))
             self.assertEqual(self.by("overhead = 50ns"), 50 + rounds * flight(4800))
             self.assertEqual(self.by("allreduce = 0: tree, 1k: ring"), 2 * (size - 1) * flight(4800 // size))
@@ -263,8 +263,9 @@ class CollectiveTest(EstimatorCase):
         self.assertEqual(self.walls(profile=BARE), [0, flight(8), 50_000, 50_000 + flight(8)])
 
     def test_rounds_between_nodes_share_the_port(self):
-        self.one("Allreduce", s.ALL_TO_ALL, 8, lambda rank: (1000, 1000))
-        self.assertEqual(self.time("--target-ppn=4"), 2 * flight(1000) + FAR_LATENCY + 4 * 1000 * FAR_PER_BYTE)
+        for size, far_rounds in [(8, 1), (64, 4)]:
+            self.one("Allreduce", s.ALL_TO_ALL, size, lambda rank: (1000, 1000))
+            self.assertEqual(self.time("--target-ppn=4"), 2 * flight(1000) + far_rounds * far_flight(4 * 1000))
 
     def test_a_nonblocking_one_overlaps_only_with_progress(self):
         program = Program(8)
