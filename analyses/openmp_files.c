@@ -134,11 +134,12 @@ static void sum_processes(struct stat_region *region)
                                        *end = row + region->threads->len;
     while (row < end) {
         struct matched_openmp_region process = {.rank = row->rank};
-        while (row < end && row->rank == process.rank)
-            balance_add(&process, row++);
+        for (; row < end && row->rank == process.rank; row++) {
+            balance_add(&process, row);
+            region->sum.count += row->count;
+        }
         balance_finish(&process);
         region->sum.threads = MAX(region->sum.threads, process.threads);
-        region->sum.count += process.count;
         region->sum.time += process.time;
         region->sum.wait += process.wait;
         region->sum.work += process.work;

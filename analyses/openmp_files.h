@@ -7,7 +7,7 @@
 /* A construct at one place in the source. */
 struct stat_region {
     char *construct, *place, *symbol;
-    struct matched_openmp_region sum; /* of each process's balance; `threads` is the most */
+    struct matched_openmp_region sum; /* of each process's balance; `count` is of all threads */
     GArray *threads; /* struct matched_openmp_thread, with the number of the file as the rank */
 };
 

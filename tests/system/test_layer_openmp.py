@@ -113,11 +113,11 @@ class Statistics(harness.Case):
                 self.new_folder()
                 self.assertEqual(self.command(APPS / f"openmp_{compiler}", env={**env, **QUIET}).stderr, "")
                 counts = collections.Counter()
-                for row in self.table("--threads"):
+                for row in self.table():
                     counts[row["construct"]] += int(row["calls"])
                 self.assertEqual({name: counts[name] for name in COUNTS}, COUNTS)
                 top = max(self.table(), key=lambda row: int(row["work_ns"]))
-                self.assertEqual((top["construct"], top["threads"], top["calls"]), ("omp parallel", "3", "1"))
+                self.assertEqual((top["construct"], top["threads"], top["calls"]), ("omp parallel", "3", "3"))
                 self.assertTrue(90 * MS <= int(top["time_ns"]) < 390 * MS, top)
                 self.assertAlmostEqual(int(top["imbalance_ns"]) / int(top["work_ns"]), 40 / 90, delta=0.2)
                 if compiler == "clang":
