@@ -14,9 +14,9 @@ if(PEAT_PARALLEL)
     peat_format(format_parallel PEAT::hdf5_parallel)
 endif()
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME collector)
 include(layers.cmake)
 
-set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME collector)
 install(FILES api/tractor.h api/tractor.f90 DESTINATION include)
 if(NOT PEAT_FLAVOURS)
     return()
