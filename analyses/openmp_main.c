@@ -140,7 +140,7 @@ int main(int argc, char **argv)
         {"threads", 't', 0, G_OPTION_ARG_NONE, &by_thread, "A row for each thread", NULL},
         {"csv", 0, 0, G_OPTION_ARG_NONE, &as_csv, "Print CSV, in nanoseconds", NULL},
         SYMBOLS_OPTION(&symbol_folders),
-        {NULL}};
+        {0}};
     const struct tool tool = {
         .name = "ompstat",
         .parameters = "[FILE|FOLDER...]",

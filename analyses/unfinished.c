@@ -127,7 +127,7 @@ static uint64_t send_target(const struct scene *scene, const struct rank_trace *
                             int64_t eager)
 {
     bool leaves = send->flags & (END_BUFFERED | END_AT_ONCE) ||
-                  (!(send->flags & END_SYNCHRONOUS) && send->bytes <= eager);
+                  (!(send->flags & END_SYNCHRONOUS) && (int64_t)send->bytes <= eager);
     return !is_pending(send) || send->peer < 0 || leaves || fit_wildcards(scene, rank->rank, send)
                ? node_key(NODE_FREE, 0)
                : node_key(NODE_RANK, (uint64_t)send->peer);

@@ -256,7 +256,8 @@ static bool add_rank(struct profile *profile, const char *path, GError **error)
     const struct rank_reader *reader = scan->reader;
     g_autofree struct function **functions = view.functions =
         g_new(struct function *, reader->counts[TABLE_FUNCTION]);
-    g_autofree const struct frame **frames = view.frames = g_new0(const struct frame *, scan->site_count);
+    g_autofree const struct frame **frames = g_new0(const struct frame *, scan->site_count);
+    view.frames = frames;
     for (size_t i = 0; i < reader->counts[TABLE_FUNCTION]; i++)
         functions[i] = find_function(profile, reader, i);
     find_frames(&view);
