@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """Times the real gtv window under Xvfb, and ViTE beside it. docs/benchmarks/viewer.md has the method."""
 import argparse
+import os
 import random
 import statistics
 import subprocess
@@ -46,13 +47,12 @@ def matched_file(folder, ranks, events):
 
 
 def first_picture(env, *arguments):
-    """Median seconds from the start of the process, and the bytes of the file that it read."""
+    """Median seconds from the start of the process, after one run to warm up."""
     times = []
     for _ in range(options.repeats + 1):
         with viewer.Window(env, *arguments) as window:
-            picture = window.wait("drawn")
-            times.append(picture.time - window.started)
-    return statistics.median(times[1:]), picture["bytes"]
+            times.append(window.wait("drawn").time - window.started)
+    return statistics.median(times[1:])
 
 
 def tour(window, picture):
@@ -74,25 +74,28 @@ def tour(window, picture):
         yield (picture := step("key", "o"))
 
 
+def evict(path):
+    """From the page cache."""
+    with open(path) as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def bench_window(env, path, *choice):
     print(f"{path.parent.name}, {path.stat().st_size / 2**30:.1f} GiB, {' '.join(choice)}")
-    seconds, read = first_picture(env, path, *choice)
-    show("first picture", f"{seconds:.2f} s", "within 1 s", seconds <= 1)
-    show("read for it", f"{read / MIB:.1f} MiB")
-    with viewer.Window(env, path, *choice) as window:
-        picture = window.wait("drawn")
-        window.wait("table")
-        window.focus()
-        pictures = list(tour(window, picture))
-        peak = viewer.peak_memory(window.process) / MIB
-    for what, name in [("reading and drawing", "drawing_us"), ("from the input to the screen", "latency_us")]:
-        middle, high = numpy.percentile([picture[name] / 1000 for picture in pictures], [50, 95])
-        show(
-            f"{len(pictures)} steps, {what}",
-            f"median {middle:.1f} ms, 95% {high:.1f} ms",
-            "95% within 33 ms",
-            high <= 33,
-        )
+    evict(path)
+    for source in ["from the disk", "from the page cache"]:
+        with viewer.Window(env, path, *choice) as window:
+            first = window.wait("drawn")
+            window.wait("table")
+            window.focus()
+            times = [picture["latency_us"] / 1000 for picture in tour(window, first)]
+            peak = viewer.peak_memory(window.process) / MIB
+        seconds, (middle, high) = first.time - window.started, numpy.percentile(times, [50, 95])
+        show(f"first picture, {source}", f"{seconds:.2f} s, {first['bytes'] / MIB:.1f} MiB read", "within 1 s",
+             seconds <= 1)
+        show(f"{len(times)} steps, {source}", f"median {middle:.1f} ms, 95% {high:.1f} ms", "95% within 33 ms",
+             high <= 33)
     show("peak memory", f"{peak:.0f} MiB", "under 300 MiB", peak < 300)
 
 
@@ -183,7 +186,7 @@ def bench_peer(env, folder):
         write_paje(path, paje)
     print("1 M calls on 4 ranks")
     theirs, their_peak = min(until_idle(env, "vite", paje) for _ in range(2))
-    ours, _ = first_picture(env, path)
+    ours = first_picture(env, path)
     settled, peak = min(until_idle(env, harness.tool("gtv"), path) for _ in range(2))
     show("ViTE, until it is idle", f"{theirs:.2f} s, {their_peak / MIB:.0f} MiB")
     show("gtv, until it is idle, with its table", f"{settled:.2f} s, {peak / MIB:.0f} MiB")

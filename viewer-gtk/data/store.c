@@ -177,21 +177,21 @@ void store_unref(struct store *store)
     g_atomic_rc_box_release_full(store, close_store);
 }
 
-bool store_check(struct store *public, GError **error)
+bool store_check(struct store *store, GError **error)
 {
     LOCKED;
-    const struct private_store *store = (struct private_store *)public;
-    return !store->failed || tool_fail_format(error, &store->error);
+    const struct private_store *own = (struct private_store *)store;
+    return !own->failed || tool_fail_format(error, &own->error);
 }
 
-void store_report_damage(struct store *public, enum matched_table table)
+void store_report_damage(struct store *store, enum matched_table table)
 {
     LOCKED;
-    struct private_store *store = (struct private_store *)public;
-    if (!store->failed)
-        format_error_set(&store->error, "%s: the file is damaged: /%s disagrees with the other tables",
-                         public->path, matched_schemas[table].name);
-    store->failed = true;
+    struct private_store *own = (struct private_store *)store;
+    if (!own->failed)
+        format_error_set(&own->error, "%s: the file is damaged: /%s disagrees with the other tables",
+                         store->path, matched_schemas[table].name);
+    own->failed = true;
 }
 
 uint64_t store_bytes_read(struct store *store)

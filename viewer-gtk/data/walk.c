@@ -73,7 +73,7 @@ struct rows walker_events(const struct walker *walker, const struct bin *bin)
     return (struct rows){all.first + bin->index * size, MIN(all.first + (bin->index + 1) * size, all.last)};
 }
 
-int64_t walker_event_at(struct walker *walker, int64_t time)
+struct rows walker_events_around(struct walker *walker, int64_t time)
 {
     struct bin bin = walker_top(walker);
     while (bin.level > 0) {
@@ -83,8 +83,13 @@ int64_t walker_event_at(struct walker *walker, int64_t time)
             bin = walker_bin(walker, level, --children.last);
         while (children.last > children.first && bin.row.start >= time);
     }
+    return walker_events(walker, &bin);
+}
+
+int64_t walker_event_at(struct walker *walker, int64_t time)
+{
     return store_search(walker->loaded->store, MATCHED_EVENT, MATCHED_COLUMN(EVENT, event, start), NULL,
-                        walker_events(walker, &bin), time);
+                        walker_events_around(walker, time), time);
 }
 
 void walker_visit_leaf(struct walker *walker, const struct bin *leaf, struct visitor *visitor)

@@ -32,6 +32,9 @@ struct rows walker_children(const struct walker *walker, const struct bin *bin);
 /* Its rows of /events. */
 struct rows walker_events(const struct walker *walker, const struct bin *bin);
 
+/* Those of the leaf in which a time lies. It reads no events. */
+struct rows walker_events_around(struct walker *walker, int64_t time);
+
 /* The row of the rank's first event that starts at `time` or later. */
 int64_t walker_event_at(struct walker *walker, int64_t time);
 

@@ -9,6 +9,7 @@
 #define SCENE_ARROWS 400
 #define MOST_LINKED_COLLECTIVES 40
 #define STRIP_TRACKS 8
+#define SCATTERED_EVENTS 200000
 
 /* NULL unless it is shown and in sight. */
 static struct scene_lane *lane_of(const struct filler *filler, int32_t thread, int32_t function, int depth)
@@ -149,11 +150,14 @@ static bool summarise(struct visitor *visitor, struct walker *walker, const stru
 }
 
 /* A bin is looked into only if it is wide enough to pay for its rows, which bounds the rows that are read.
- * Where all the events in sight fit the budget, none need be left unread. */
-static void set_detail(struct filler *filler, struct walker *walker, double width, int64_t budget)
+ * Where all the events in sight fit the budget, none need be left unread. Returns about how many are in
+ * sight. */
+static int64_t set_detail(struct filler *filler, struct walker *walker, double width, int64_t budget)
 {
-    int64_t events = walker_event_at(walker, filler->scope.to) - walker_event_at(walker, filler->scope.from);
+    int64_t events = walker_events_around(walker, filler->scope.to).last -
+                     walker_events_around(walker, filler->scope.from).first;
     filler->pixels_per_row = events <= budget ? 0 : width / (double)budget;
+    return events;
 }
 
 static void open_lanes(const struct scene *scene, struct band *band, const struct track *track)
@@ -227,19 +231,24 @@ void band_fill(const struct scene *scene, struct band *band)
                             .last_boxed = -1};
     g_auto(Walker) walker = walker_new(loaded, track);
     open_lanes(scene, band, track);
-    set_detail(&filler, &walker, scene->layout.lanes.width, scene->event_budget);
+    int64_t events = set_detail(&filler, &walker, scene->layout.lanes.width, scene->event_budget);
     walker_walk(&walker, &filler.visitor);
     for (int i = 0; i < band->lane_count; i++)
         close_lane(scene, &band->lanes[i]);
     band->links = g_array_new(false, false, sizeof(struct link));
     band->members = g_array_new(false, false, sizeof(struct member));
+    if (view_shows(&scene->view, TOGGLE_CRITICAL_PATH))
+        plot_critical_path(&filler);
+    /* A sample of so many rows lies all over the disk, so it waits for the thorough scene. */
+    if (events > MAX(SCATTERED_EVENTS, scene->event_budget)) {
+        band->coarse = true;
+        return;
+    }
     int quota = CLAMP(SCENE_ARROWS / scene->band_count, 2, MAX((int)scene->layout.lanes.width / 16, 2));
     if (view_shows(&scene->view, TOGGLE_MESSAGES) || view_shows(&scene->view, TOGGLE_TRANSFERS))
         band->thinned = links_sample(&walker, &scope, scene->layout.drawn, quota, band->links);
     if (scope_shows_link(&scope, LINK_COLLECTIVE))
         add_members(&filler, &walker);
-    if (view_shows(&scene->view, TOGGLE_CRITICAL_PATH))
-        plot_critical_path(&filler);
 }
 
 void band_clear(struct band *band)

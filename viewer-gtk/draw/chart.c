@@ -56,7 +56,8 @@ static struct grid gather_pairs(const struct sheet *sheet, int pixels)
             grid.places[rank + 1] = grid.count;
             grid.ranks[grid.count++] = rank;
         }
-    grid.side = CLAMP(grid.count, 1, MAX(pixels / 2, 1));
+    grid.count = MAX(grid.count, 1);
+    grid.side = CLAMP(pixels / 2, 1, grid.count);
     grid.bytes = g_new0(double, (size_t)grid.side *grid.side);
     for (guint row = 0; row < sheet->rows->len; row++) {
         int64_t y = (int64_t)grid.places[(int)cell(sheet, row, PAIR_SENDER) + 1] * grid.side / grid.count;
