@@ -11,8 +11,11 @@
 #define BURST 4 /* small messages that one call completes */
 #define BATCHES 11
 #define BATCH_TIME 5e5 /* ns */
-#define DISTURBED 1.5  /* times the lower quartile */
-#define PATIENCE 2e6   /* how long a send that needs no receive may take */
+#define LARGEST_PIECE 256
+#define LEAST_BATCHES 3
+#define ENOUGH_TIME 4e9 /* after which the sizes get no further batches */
+#define DISTURBED 1.5   /* times the lower quartile */
+#define PATIENCE 2e6    /* how long a send that needs no receive may take */
 
 enum { TAG_DATA, TAG_GO };
 
@@ -29,7 +32,7 @@ typedef double experiment(struct pair *pair, int bytes, int count);
 
 struct series {
     experiment *run;
-    int bytes, count; /* the second in each batch */
+    int bytes, batches;
     double times[BATCHES];
 };
 
@@ -190,28 +193,38 @@ static int compare_times(const void *first, const void *second)
            (*(const double *)first < *(const double *)second);
 }
 
-static void run_batch(struct pair *pair, struct series *series, int batch)
+/* The first process decides for both. */
+static bool is_before(const struct pair *pair, double deadline)
+{
+    int before = now() < deadline;
+    MPI_Bcast(&before, 1, MPI_INT, 0, pair->comm);
+    return before;
+}
+
+/* After a warm-up it runs in growing pieces, so that a slow network or a busy machine cannot make it long. */
+static void run_batch(struct pair *pair, struct series *series)
 {
     if (!series->run)
         return;
-    for (int warming = batch ? 1 : 0; warming < 2; warming++) {
-        double start = now();
-        series->run(pair, series->bytes, 2 + series->count / 4);
-        if (batch == 0)
-            series->count = (int)CLAMP((2 + series->count / 4.0) * BATCH_TIME / (now() - start + 1), 2, 5000);
-        MPI_Bcast(&series->count, 1, MPI_INT, 0, pair->comm);
-    }
-    MPI_Barrier(pair->comm);
-    series->times[batch] = MAX(series->run(pair, series->bytes, series->count) / series->count, 0);
+    series->run(pair, series->bytes, 1);
+    double time = 0, deadline = now() + BATCH_TIME;
+    int count = 0;
+    do {
+        int piece = CLAMP(count, 2, LARGEST_PIECE);
+        series->run(pair, series->bytes, 1); /* brings the two into its rhythm */
+        time += series->run(pair, series->bytes, piece);
+        count += piece;
+    } while (is_before(pair, deadline));
+    series->times[series->batches++] = MAX(time / count, 0);
 }
 
 /* The mean, so that regular costs count, of the batches that nothing disturbed. */
 static double result_of(struct pair *pair, struct series *series)
 {
-    qsort(series->times, BATCHES, sizeof *series->times, compare_times);
+    qsort(series->times, (size_t)series->batches, sizeof *series->times, compare_times);
     double sum = 0;
     int count = 0;
-    while (count < BATCHES && series->times[count] <= DISTURBED * series->times[BATCHES / 4])
+    while (count < series->batches && series->times[count] <= DISTURBED * series->times[series->batches / 4])
         sum += series->times[count++];
     double mean = sum / MAX(count, 1);
     MPI_Bcast(&mean, 1, MPI_DOUBLE, 0, pair->comm);
@@ -222,7 +235,7 @@ static double measure(struct pair *pair, experiment *run, int bytes)
 {
     struct series series = {.run = run, .bytes = bytes};
     for (int batch = 0; batch < BATCHES; batch++)
-        run_batch(pair, &series, batch);
+        run_batch(pair, &series);
     return result_of(pair, &series);
 }
 
@@ -341,10 +354,11 @@ static void measure_link(struct pair *pair, struct profile *profile, enum link_k
     struct series sizes[CURVE_POINTS][EXPERIMENTS];
     int count = plan_sizes(link->eager_limit, sizes);
     /* The sizes take turns, so that a disturbance spoils one batch of many and not all batches of one. */
-    for (int batch = 0; batch < BATCHES; batch++)
+    double deadline = now() + ENOUGH_TIME;
+    for (int batch = 0; batch < BATCHES && (batch < LEAST_BATCHES || is_before(pair, deadline)); batch++)
         for (int size = 0; size < count; size++)
             for (int i = 0; i < EXPERIMENTS; i++) {
-                run_batch(pair, &sizes[size][i], batch);
+                run_batch(pair, &sizes[size][i]);
                 pair->delay = 3 * sizes[size][ONE_WAY].times[batch];
             }
     curve_add(&link->latency, 0, result_of(pair, &sizes[0][ONE_WAY]));
