@@ -39,7 +39,7 @@ static inline double sample_mean(const struct sample *sample)
 void samples_find_eager_limits(const struct model *model, struct profile *profile);
 
 /* For each part of this process, when the last rank that it depends on entered; -1 if it depends on none. */
-void samples_find_readiness(const struct model *model, struct column *readiness);
+void samples_find_readiness(const struct model *model, struct column *times);
 
 void samples_gather(struct samples *samples, const struct model *model, const struct column *readiness,
                     const struct profile *profile);

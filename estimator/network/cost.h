@@ -34,7 +34,7 @@ struct costs {
 };
 
 void costs_init(struct costs *costs, const struct network *network);
-struct cost costs_compute(const struct costs *costs, enum link_kind link, int64_t bytes);
+struct cost costs_compute(const struct costs *costs, enum link_kind kind, int64_t bytes);
 
 /* Ends all processes if a time is so long that sums of it could overflow. */
 int64_t cost_round(double nanoseconds);

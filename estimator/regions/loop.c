@@ -35,7 +35,7 @@ static int64_t count_iterations(const GArray *sites, const GArray *steps, const 
             before += step->to == heaviest->to ? step->count : 0;
         }
     }
-    int64_t count = MAX(after, before);
+    int64_t count = MAX(MAX(after, before), 1);
     /* The step that closes a loop runs once less than those inside it. */
     for (guint i = 0; i < sites->len; i++)
         if (SITE(i)->count % (count + 1) == 0 && SITE(i)->count % count != 0 &&

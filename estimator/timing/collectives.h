@@ -4,7 +4,8 @@
 
 #include "estimator/timing/lane.h"
 
-void collective_start(struct lane *lane, uint32_t part);
+/* `index` is among the parts of the rank. */
+void collective_start(struct lane *lane, uint32_t index);
 
 /* May leave jobs to be served. */
-void collective_finish(struct lane *lane, uint32_t part);
+void collective_finish(struct lane *lane, uint32_t index);

@@ -92,7 +92,7 @@ static inline void lane_mark(struct lane *lane, int64_t *target)
 }
 
 /* The post is made at once under parallel progress. */
-void lane_defer(struct lane *lane, struct deferred post);
+void lane_defer(struct lane *lane, struct deferred deferred);
 
 /* Makes the deferred posts: all in a call that `waits`, and otherwise those that are useful by now. */
 void lane_progress(struct lane *lane, bool waits);
