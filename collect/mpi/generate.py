@@ -38,7 +38,7 @@ class Meaning:
 
 def read_prototypes(header: str) -> Dict[str, Prototype]:
     found = {}
-    for match in re.finditer(r"(\w+)\s+P(MPIX?_\w+)\s*\(((?:[^()]|\([^()]*\))*)\)", header):
+    for match in re.finditer(r"(\w+|\*)\s*\bP(MPIX?_\w+)\s*\(((?:[^()]|\([^()]*\))*)\)", header):
         parameters = re.sub(r"\([^()]*\)", "", match[3]).strip()
         arity = 0 if parameters in ("", "void") else parameters.count(",") + 1
         if arity > MAX_ARGUMENTS:

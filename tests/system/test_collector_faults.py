@@ -80,9 +80,9 @@ class Kills(traced.Case):
     def kill(self, seed):
         """Returns what rank 0 left, which shows when it died."""
         chance = random.Random(seed)
-        phase = chance.choice(["running", "finalizing"])
+        phase, powers = [("running", (2, 4.7)), ("writing", (2, 4.3)), ("finalizing", (2, 4.7))][seed % 3]
         self.new_folder()
-        self.run_scenario("killed", phase, int(10 ** chance.uniform(2 if phase == "running" else 3.3, 4.7)),
+        self.run_scenario("killed", phase, int(10 ** chance.uniform(*powers)),
                           flavour=harness.FLAVOURS[seed % len(harness.FLAVOURS)], check=False)
         trace = self.read()
         for rank in range(2):

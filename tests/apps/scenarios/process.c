@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -220,8 +221,16 @@ static void die_in(long microseconds)
     CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && timer_settime(timer, 0, &delay, NULL) == 0);
 }
 
-/* running|finalizing MICROSECONDS: is killed so long after that begins. The file progress.RANK counts the
- * completed calls of MPI_Sendrecv. */
+static void *die_after_next_file(void *watch)
+{
+    char event[4096];
+    CHECK(read((int)(intptr_t)watch, event, sizeof event) > 0);
+    die_in(atol(arguments[1]));
+    return NULL;
+}
+
+/* running|finalizing|writing MICROSECONDS: is killed so long after that begins. The file progress.RANK counts
+ * the completed calls of MPI_Sendrecv. */
 SCENARIO(killed, START_SINGLE)
 {
     char name[32];
@@ -240,6 +249,11 @@ SCENARIO(killed, START_SINGLE)
         ++*done;
     }
     MPI_Barrier(WORLD);
-    if (rank == 0)
+    if (rank == 0 && strcmp(*arguments, "finalizing") == 0) {
         die_in(atol(arguments[1]));
+    } else if (rank == 0) {
+        intptr_t watch = inotify_init1(IN_CLOEXEC);
+        CHECK(inotify_add_watch((int)watch, ".", IN_CREATE) >= 0);
+        pthread_create(&(pthread_t){0}, NULL, die_after_next_file, (void *)watch);
+    }
 }
