@@ -3,7 +3,9 @@
 #include "analyses/instances.h"
 #include "estimator/timing/plans.h"
 
-#define CLEARLY_HELD 20000 /* ns: no eager send takes so long without cause */
+#define OUTLIER_BITS 5        /* an outlier takes about 32 times the median, */
+#define LEAST_OUTLIER_BITS 17 /* and at least 131 us */
+#define CLEARLY_HELD 20000    /* ns: no eager send takes so long without cause */
 
 static bool is_standard(const struct end *end)
 {
@@ -94,9 +96,44 @@ struct gathering {
 
 static void add(struct sample *sample, int64_t count, int64_t time, int64_t handshakes)
 {
-    sample->count += count;
-    sample->time += time;
-    sample->handshakes += handshakes;
+    int length = 63 - __builtin_clzll((uint64_t)MAX(count == 1 ? time : time / count, 1));
+    struct sums *sums = &sample->lengths[MIN(length, LENGTH_CLASSES - 1)];
+    sums->count += count;
+    sums->time += time;
+    sums->handshakes += handshakes;
+}
+
+/* One call in which a rank lost its core would otherwise set the cost of all like it. */
+static void sum_without_outliers(struct sample *sample)
+{
+    int64_t count = 0;
+    for (int length = 0; length < LENGTH_CLASSES; length++)
+        count += sample->lengths[length].count;
+    for (int length = 0, median = 0; length < LENGTH_CLASSES; length++) {
+        if (2 * sample->count < count)
+            median = length;
+        else if (length >= MAX(median + OUTLIER_BITS, LEAST_OUTLIER_BITS))
+            return;
+        sample->count += sample->lengths[length].count;
+        sample->time += sample->lengths[length].time;
+        sample->handshakes += sample->lengths[length].handshakes;
+    }
+}
+
+static void sum_all(struct samples *samples)
+{
+    for (int link = 0; link < LINK_KINDS; link++)
+        for (int i = 0; i < 2 * SIZE_CLASSES; i++) {
+            struct size_class *class = &samples->classes[link][i / SIZE_CLASSES][i % SIZE_CLASSES];
+            struct sample *all[] = {&class->send, &class->flight,  &class->held,
+                                    &class->late, &class->arrived, &class->round};
+            for (size_t k = 0; k < G_N_ELEMENTS(all); k++)
+                sum_without_outliers(all[k]);
+        }
+    struct sample *all[] = {&samples->call,       &samples->test,       &samples->poll,
+                            &samples->connection, &samples->collective, &samples->creation};
+    for (size_t k = 0; k < G_N_ELEMENTS(all); k++)
+        sum_without_outliers(all[k]);
 }
 
 static struct size_class *class_of(struct gathering *gathering, enum link_kind link, int64_t bytes)
@@ -221,7 +258,7 @@ void samples_gather(struct samples *samples, const struct model *model, const st
 {
     g_autofree struct gathering *gathering = g_new(struct gathering, 1);
     struct tally locksteps = {0};
-    *samples = (struct samples){0};
+    memset(samples, 0, sizeof *samples);
     gathering->samples = samples;
     gathering->model = model;
     costs_init(&gathering->costs, &(struct network){.profile = profile, .bandwidth_factor = 1});
@@ -236,4 +273,5 @@ void samples_gather(struct samples *samples, const struct model *model, const st
     }
     tally_free(&locksteps);
     exchange_reduce((int64_t *)samples, sizeof *samples / sizeof(int64_t), REDUCE_SUM);
+    sum_all(samples);
 }

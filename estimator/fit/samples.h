@@ -7,9 +7,16 @@
 
 #define SIZE_CLASSES 54 /* by the number of bits in the size */
 
-struct sample {
+#define LENGTH_CLASSES 32 /* by the number of bits in the time of one; the last takes all longer ones */
+
+struct sums {
     int64_t count, time;
     int64_t handshakes; /* one-way trips before the transfers */
+};
+
+struct sample {
+    struct sums lengths[LENGTH_CLASSES];
+    int64_t count, time, handshakes; /* their sums, without the outliers */
 };
 
 struct size_class {

@@ -91,6 +91,16 @@ class CalibrationTest(EstimatorCase):
         self.assertAlmostEqual(self.time("-w", "made", "-t", "fitted.ini", "--add-latency=5us", profile=None) / true[1],
                                1, delta=0.005)
 
+    def test_one_stall_does_not_set_the_cost_of_a_call(self):
+        program = ping_pong(8, 100)
+        program.send(0, 1, 8)
+        program.run.calls[0][-1].end += 5_000_000
+        program.recv(1, 0, 8)
+        self.match(program)
+        self.pet("-g", "fitted.ini", profile=None)
+        overhead = re.search(r"send-overhead = 8B: (\d+)ns", (self.folder / "fitted.ini").read_text())
+        self.assertLess(int(overhead[1]), 4000)
+
     def test_a_real_run_is_reproduced_and_the_error_printed(self):
         self.trace("patterns", "stencil", 512, 16, 500, flavour=harness.FLAVOURS[0])
         measured = self.matched("-m")["attrs"]["run_time"]
