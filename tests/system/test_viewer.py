@@ -340,6 +340,23 @@ class Pictures(Case):
             path[: lanes_of(self.picture())[0][0], 1:780].any(axis=0).all(), "it is rank 0's until the barrier"
         )
 
+    def test_lanes_of_threads_and_layers(self):
+        run = Run(1)
+        run.call(0, "omp parallel", 100_000, 900_000, layer="openmp", encloses=True)
+        run.call(0, "MPI_Send", 200_000, 500_000, encloses=True)
+        run.call(0, "fi_tsend", 300_000, 400_000, layer="transport")
+        run.call(0, "clFinish", 600_000, 700_000, layer="gpu")
+        run.call(0, "omp barrier", 150_000, 250_000, layer="openmp", thread=1)
+        run.call(0, "MPI_Finalize", 1_000_000, 1_000_000, kind=FINALIZE)
+        self.match(run)
+        picture = self.picture()
+        rows = [picture[top + 1] for top, _ in lanes_of(picture)]
+        self.assertEqual(
+            [runs_of(~is_colour(row, LANE))[-1] for row in rows],
+            [[100, 899], [200, 499], [300, 399], [600, 699], [150, 249]],
+        )
+        self.assertEqual(len({tuple(pixel) for pixel in rows[4][150:249]}), 2, "a barrier is hatched")
+
     def test_formats(self):
         self.match(story())
         self.gtv("--export", "a.SVG")

@@ -1,10 +1,13 @@
 """The real gtv window under Xvfb, driven by clicks and keys."""
 import contextlib
+import random
 import time
+import unittest
 
 import h5py
 
-from analysis_case import OUTPUT
+import harness
+from analysis_case import OUTPUT, seeds
 from viewer_support import (
     PATIENCE,
     RECEIVE,
@@ -200,6 +203,37 @@ class Driven(ViewerCase):
             self.show(window)
             window.key("Down")
             window.wait("drawn", lambda line: line["scroll"] > 0, ranks=64)
+
+    @unittest.skipUnless(harness.FLAVOURS, "no MPI was found")
+    def test_call_stack_of_a_real_run(self):
+        self.trace("blocking_ring", flavour=harness.FLAVOURS[0], flags=["--return-levels", 3])
+        self.tool("mat")
+        source = (harness.SOURCE / "tests/apps/blocking_ring.c").read_text().splitlines()
+        number = next(number for number, line in enumerate(source, 1) if "MPI_Comm_size(" in line)
+        with self.open() as window:
+            self.show(window)
+            window.key("slash")
+            window.enter("comm_size")
+            self.assertRegex(window.wait("chosen").text, rf"main at blocking_ring.c:{number} .*libc")
+
+    def test_survives_random_input(self):
+        self.shape("alltoall", 48, 1e5)
+        self.tool("mat")
+        keys = "plus minus o z Left Right Up Down alt+Left alt+Right period comma f s Escape n p j w c r t F9".split()
+        keys += "bracketleft bracketright 1 2 3 4 5".split()
+        for seed in seeds(1, 6):
+            dice = random.Random(seed)
+            with self.open("--ranks", "3,20-40") as window:
+                self.show(window)
+                for _ in range(400 if harness.LONG else 60):
+                    x, y = dice.randrange(1400), dice.randrange(75, 560)
+                    action = dice.randrange(5)
+                    if action == 0:
+                        window.drag(x, dice.randrange(1400), y, dice.choice([1, 3]), dice.choice([None, "shift"]))
+                    elif action == 1:
+                        window.click(x, dice.choice([y, dice.randrange(660, 800)]), dice.choice([1, 1, 4, 4, 5]))
+                    else:
+                        window.key(dice.choice(keys))
 
     def test_offers_to_run_mat(self):
         self.write(story())

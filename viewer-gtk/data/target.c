@@ -56,6 +56,7 @@ void target_complete(struct store *store, struct target *target, GCancellable *c
 {
     if (target->wait >= 0)
         find_longest_wait(store, target, cancel);
+    target->wait = -1;
     if (target->message >= 0 && target->event < 0) {
         struct matched_message message;
         store_get(store, MATCHED_MESSAGE, target->message, &message);
