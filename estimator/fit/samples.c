@@ -17,35 +17,55 @@ static uint32_t completion_count(const struct rank_model *model, uint32_t event)
     return model->first_completions[event + 1] - model->first_completions[event];
 }
 
+/* For each link. */
+struct evidence {
+    int64_t largest_free[LINK_KINDS], smallest_held[LINK_KINDS];
+    int64_t held[LINK_KINDS], larger[LINK_KINDS]; /* sends above the largest free one */
+};
+
 /* A send that ended before its receive was posted was eager. One that waited for the post, and then soon
  * ended, was not. */
+static void weigh_sends(const struct model *model, const struct rank_trace *rank, struct evidence *evidence,
+                        bool free_are_known)
+{
+    for (uint32_t i = 0; i < rank->send_count; i++) {
+        const struct end *send = &rank->sends[i];
+        if (!is_standard(send))
+            continue;
+        const struct event *done = &rank->events[send->done];
+        enum link_kind link = model_link(model, rank->rank, send->peer);
+        int64_t posted = rank->arrivals[i].posted, bytes = send->bytes;
+        if (done->end <= posted)
+            evidence->largest_free[link] = MAX(evidence->largest_free[link], bytes);
+        if (!free_are_known || bytes <= evidence->largest_free[link] ||
+            completion_count(model_rank(model, rank), send->done) > 1)
+            continue;
+        evidence->larger[link]++;
+        if (posted - done->start > MAX(CLEARLY_HELD, 2 * (done->end - posted))) {
+            evidence->held[link]++;
+            evidence->smallest_held[link] = MIN(evidence->smallest_held[link], bytes);
+        }
+    }
+}
+
 void samples_find_eager_limits(const struct model *model, struct profile *profile)
 {
-    int64_t largest_free[LINK_KINDS] = {0}, smallest_held[LINK_KINDS] = {INT64_MAX, INT64_MAX};
+    struct evidence evidence = {.smallest_held = {INT64_MAX, INT64_MAX}};
     for (int pass = 0; pass < 2; pass++) {
         EACH_RANK(rank, model->trace)
-            for (uint32_t i = 0; i < rank->send_count; i++) {
-                const struct end *send = &rank->sends[i];
-                if (!is_standard(send))
-                    continue;
-                const struct event *done = &rank->events[send->done];
-                enum link_kind link = model_link(model, rank->rank, send->peer);
-                int64_t posted = rank->arrivals[i].posted, bytes = send->bytes;
-                if (done->end <= posted)
-                    largest_free[link] = MAX(largest_free[link], bytes);
-                else if (pass && bytes > largest_free[link] &&
-                         posted - done->start > MAX(CLEARLY_HELD, 2 * (done->end - posted)) &&
-                         completion_count(model_rank(model, rank), send->done) == 1)
-                    smallest_held[link] = MIN(smallest_held[link], bytes);
-            }
-        exchange_reduce(largest_free, LINK_KINDS, REDUCE_MOST);
+            weigh_sends(model, rank, &evidence, pass);
+        exchange_reduce(evidence.largest_free, LINK_KINDS, REDUCE_MOST);
     }
-    exchange_reduce(smallest_held, LINK_KINDS, REDUCE_LEAST);
+    exchange_reduce(evidence.smallest_held, LINK_KINDS, REDUCE_LEAST);
+    exchange_reduce(evidence.held, LINK_KINDS, REDUCE_SUM);
+    exchange_reduce(evidence.larger, LINK_KINDS, REDUCE_SUM);
     for (int link = 0; link < LINK_KINDS; link++) {
         int64_t *limit = &profile->links[link].eager_limit;
-        while (*limit < largest_free[link])
+        while (*limit < evidence.largest_free[link])
             *limit *= 2;
-        *limit = MIN(*limit, smallest_held[link] - 1);
+        /* A stall makes a rare eager send look held. */
+        if (50 * evidence.held[link] > evidence.larger[link])
+            *limit = MIN(*limit, evidence.smallest_held[link] - 1);
     }
 }
 

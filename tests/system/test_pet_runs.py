@@ -91,6 +91,16 @@ class CalibrationTest(EstimatorCase):
         self.assertAlmostEqual(self.time("-w", "made", "-t", "fitted.ini", "--add-latency=5us", profile=None) / true[1],
                                1, delta=0.005)
 
+    def test_the_eager_limit_lies_between_the_sends_that_waited_and_those_that_did_not(self):
+        program = ping_pong(8, 2)
+        for size in (1000, 2000):
+            program.send(0, 1, size)
+            program.recv(1, 0, size, gap=500_000)
+        program.run.calls[0][-1].end = program.run.calls[1][-1].end
+        self.match(program)
+        self.pet("-g", "fitted.ini", profile=None)
+        self.assertIn("eager-limit = 1999B", (self.folder / "fitted.ini").read_text())
+
     def test_one_stall_does_not_set_the_cost_of_a_call(self):
         program = ping_pong(8, 100)
         program.send(0, 1, 8)
