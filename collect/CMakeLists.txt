@@ -43,7 +43,7 @@ add_custom_command(OUTPUT ${generated}/function_list.h ${generated}/function_tab
                    DEPENDS mpi/generate.py mpi/functions.txt ${headers} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(wrappers DEPENDS ${generated}/function_list.h)
 
-set(core clock counters drain finish folder launch layer modules nesting recorder regions settings sites stacks store warn)
+set(core clock counters drain finish folder launch layer modules nesting recorder regions settings sites stacks store warn writes)
 list(TRANSFORM core REPLACE ".+" "core/\\0.c")
 add_library(core OBJECT ${core} format/error.c format/map.c format/names.c format/packing.c format/schema.c format/totals.c)
 peat_guest(core)

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "collect/core/clock.h"
@@ -18,6 +16,7 @@
 #include "collect/core/launch.h"
 #include "collect/core/settings.h"
 #include "collect/core/warn.h"
+#include "collect/core/writes.h"
 #include "collect/format/hash.h"
 #include "collect/format/packing.h"
 #include "collect/format/totals.h"
@@ -92,34 +91,6 @@ void store_out_of_memory(void)
     store_unlock();
 }
 
-static size_t total_size(const struct iovec *parts, int count)
-{
-    size_t size = 0;
-    for (int i = 0; i < count; i++)
-        size += parts[i].iov_len;
-    return size;
-}
-
-/* Returns 0 or errno. A write past the file size limit would raise SIGXFSZ, so it is not tried. */
-static int write_at(int file, struct iovec *parts, int count, size_t offset)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + total_size(parts, count) > limit.rlim_cur)
-        return EFBIG;
-    while (count) {
-        ssize_t written = pwritev(file, parts, count, (off_t)offset);
-        if (written < 0 && errno != EINTR)
-            return errno;
-        size_t done = written > 0 ? (size_t)written : 0;
-        offset += done;
-        for (; count && done >= parts->iov_len; count--)
-            done -= parts++->iov_len;
-        if (count)
-            *parts = (struct iovec){(char *)parts->iov_base + done, parts->iov_len - done};
-    }
-    return 0;
-}
-
 static bool write_entry(struct iovec *parts, int count)
 {
     size_t size = total_size(parts, count);
@@ -160,9 +131,33 @@ static void write_held_entries(void)
     store.held_end = &store.held;
 }
 
+static bool write_communicators(void)
+{
+    struct live_head *head = store.head;
+    struct journal_entry entry = {TABLE_COMMUNICATOR, head->communicator_count};
+    struct iovec parts[] = {{&entry, sizeof entry},
+                            {head->communicators, entry.rows * sizeof *head->communicators}};
+    if (entry.rows && !write_entry(parts, 2))
+        return false;
+    __atomic_store_n(&head->communicator_count, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(&head->first_communicator, store.counts[TABLE_COMMUNICATOR], __ATOMIC_RELEASE);
+    return true;
+}
+
+/* Some programs make them in a loop, so they wait in the live file and cost no system call each. */
+static uint32_t define_communicator(const struct trace_communicator *row)
+{
+    struct live_head *head = store.head;
+    if (head->communicator_count % LIVE_COMMUNICATORS == 0 && !write_communicators())
+        return TRACE_NONE;
+    head->communicators[head->communicator_count] = *row;
+    __atomic_store_n(&head->communicator_count, head->communicator_count + 1, __ATOMIC_RELEASE);
+    return store.counts[TABLE_COMMUNICATOR]++;
+}
+
 static bool append(struct iovec *parts, int count, bool hold)
 {
-    if (store.state == STORE_ENDED)
+    if (store.state == STORE_ENDED || !write_communicators())
         return false;
     return hold || store.state == STORE_EARLY ? hold_entry(parts, count) : write_entry(parts, count);
 }
@@ -188,6 +183,8 @@ uint32_t store_define_locked(enum trace_table table, const void *row)
     bool totals_only = store.header.flags & HEADER_TOTALS_ONLY;
     if (totals_only && (table == TABLE_COMMUNICATOR || table == TABLE_NAME || table == TABLE_NEIGHBOUR))
         return TRACE_NONE;
+    if (table == TABLE_COMMUNICATOR && store.state == STORE_OPEN)
+        return define_communicator(row);
     if (!append(parts, 2, false) || (totals_only && table == TABLE_SITE && !keep_site(row)))
         return TRACE_NONE;
     return store.counts[table]++;

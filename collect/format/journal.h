@@ -27,6 +27,7 @@ _Static_assert(SIGNATURE_WINDOW * sizeof(struct trace_signature) <= BLOCK_TABLE_
 #define LIVE_ALIGNMENT 65536U /* of every part of the live file: the largest page size in use */
 #define LIVE_SLOT_SIZE (2 * LIVE_ALIGNMENT)
 #define LIVE_MAX_TOTALS 1024U
+#define LIVE_COMMUNICATORS 1024U
 
 /* A count is stored after the rows that it covers, so that a kill at any instruction leaves a true slot. */
 struct live_slot {
@@ -62,7 +63,10 @@ struct live_head {
     char magic[MAGIC_SIZE];
     uint32_t flags; /* added to the header's: a full disk has no room for another journal entry */
     uint32_t current_totals;
-    uint64_t size;               /* of the head; the slots follow */
+    uint64_t size; /* of the head; the slots follow */
+    /* The latest rows of that table, which go to the journal before any other entry does. */
+    uint32_t first_communicator, communicator_count;
+    struct trace_communicator communicators[LIVE_COMMUNICATORS];
     struct live_totals totals[]; /* two, in a statistics-only run */
 };
 

@@ -254,7 +254,8 @@ static bool take_live(struct journal_source *journal, const struct live_copy *li
         good = good && live_copy_take_totals(live, &journal->totals, journal->tails);
         free(sites);
     } else {
-        good = live_copy_take_blocks(live, journal->blocks, journal->threads, journal->tails);
+        good = live_copy_take_blocks(live, journal->blocks, journal->threads, journal->tails) &&
+               live_copy_take_communicators(live, journal->counts[TABLE_COMMUNICATOR], journal->tails);
     }
     return good || format_fail(error, "%s: the live file beside it is damaged", journal->path);
 }

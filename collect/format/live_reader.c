@@ -85,6 +85,15 @@ bool live_copy_take_blocks(const struct live_copy *copy, const uint32_t *blocks,
     return true;
 }
 
+bool live_copy_take_communicators(const struct live_copy *copy, uint64_t journalled, struct row_buffer *tails)
+{
+    const struct live_head *head = (const struct live_head *)copy->data;
+    uint64_t skip = journalled - head->first_communicator;
+    return head->communicator_count <= LIVE_COMMUNICATORS &&
+           (skip >= head->communicator_count ||
+            append(tails, TABLE_COMMUNICATOR, &head->communicators[skip], head->communicator_count - skip));
+}
+
 bool live_copy_take_totals(const struct live_copy *copy, const struct totals_context *context,
                            struct row_buffer *tails)
 {

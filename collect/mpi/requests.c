@@ -3,8 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "collect/format/map.h"
-
 #define SHARDS 16
 #define SEARCH_DEPTH 32 /* from each end of a list; past it, only sends long complete can be confused */
 
@@ -12,18 +10,57 @@ struct entry {
     struct request request;
     uint64_t handle, time;
     const void *variable;
-    struct entry *next, *previous; /* a ring, oldest first */
+    struct entry *next, *previous; /* a ring of those with this handle, oldest first */
+    struct entry *chain;           /* from the oldest of a ring to the next ring in its bucket */
 };
 
 static struct shard {
     _Alignas(64) pthread_mutex_t lock;
-    struct map handles;
+    struct entry **buckets, *first_bucket; /* the array is null until it has grown */
+    size_t mask, rings;
     struct entry *spare;
 } shards[SHARDS]; /* a zeroed mutex is a valid one */
 
+/* MPI hands out neighbouring handles, and this keeps them near each other: with 100,000 requests open, a
+ * hash that scatters them misses the cache every time. */
+ALWAYS_INLINE uint64_t spread(uint64_t handle)
+{
+    handle >>= sizeof(MPI_Request) == sizeof(void *) ? 7 : 0;
+    return handle + (handle >> 20);
+}
+
+ALWAYS_INLINE struct entry **find_link(struct shard *shard, uint64_t handle)
+{
+    struct entry **link =
+        shard->buckets ? &shard->buckets[spread(handle) / SHARDS & shard->mask] : &shard->first_bucket;
+    while (*link && (*link)->handle != handle)
+        link = &(*link)->chain;
+    return link;
+}
+
+/* Without memory, the chains only get longer. */
+OUT_OF_LINE static void grow(struct shard *shard)
+{
+    struct entry **old = shard->buckets;
+    size_t count = shard->mask + 1;
+    struct entry **buckets = calloc(4 * count, sizeof *buckets);
+    if (!buckets)
+        return;
+    shard->buckets = buckets;
+    shard->mask = 4 * count - 1;
+    for (size_t i = 0; i < count; i++) {
+        for (struct entry *entry = old ? old[i] : shard->first_bucket, *rest; entry; entry = rest) {
+            rest = entry->chain;
+            entry->chain = NULL;
+            *find_link(shard, entry->handle) = entry;
+        }
+    }
+    free(old);
+}
+
 ALWAYS_INLINE struct shard *lock_shard(uint64_t handle)
 {
-    struct shard *shard = &shards[(handle * HASH_MULTIPLIER >> 32) % SHARDS];
+    struct shard *shard = &shards[spread(handle) % SHARDS];
     if (unlikely(mpi_is_threaded))
         pthread_mutex_lock(&shard->lock);
     return shard;
@@ -44,25 +81,26 @@ ALWAYS_INLINE struct request *add(const struct mpi_call *call, uint64_t handle, 
         shard->spare = entry->next;
     else
         entry = malloc(sizeof *entry);
-    struct map_entry *slot = likely(entry) ? map_reserve(&shard->handles, handle) : NULL;
-    if (likely(slot)) {
+    if (likely(entry)) {
+        struct entry **link = find_link(shard, handle), *oldest = *link;
         entry->handle = handle;
         entry->time = call->base->end;
         entry->variable = variable;
-        entry->next = entry->previous = entry;
-        if (slot->value) {
-            entry->next = (struct entry *)slot->value;
-            entry->previous = entry->next->previous;
-            entry->previous->next = entry->next->previous = entry;
-        } else {
-            slot->value = (uint64_t)entry;
+        entry->chain = NULL;
+        entry->next = oldest ? oldest : entry;
+        entry->previous = oldest ? oldest->previous : entry;
+        entry->previous->next = entry;
+        entry->next->previous = entry;
+        if (!oldest) {
+            *link = entry;
+            if (unlikely(shard->rings++ > shard->mask))
+                grow(shard);
         }
     }
     unlock_shard(shard);
-    if (likely(slot))
+    if (likely(entry))
         return &entry->request;
     static THREAD_LOCAL struct request nowhere;
-    free(entry);
     store_out_of_memory();
     return &nowhere;
 }
@@ -96,7 +134,7 @@ OUT_OF_LINE static struct entry *choose(struct entry *oldest, const void *variab
 struct request *requests_find(const struct mpi_call *call, uint64_t handle, const void *variable)
 {
     struct shard *shard = lock_shard(handle);
-    struct entry *entry = (struct entry *)map_get(&shard->handles, handle);
+    struct entry *entry = *find_link(shard, handle);
     if (entry && entry->variable != variable && entry->next != entry)
         entry = choose(entry, variable, call->base->start);
     unlock_shard(shard);
@@ -112,13 +150,18 @@ void requests_remove(struct request *request)
 {
     struct entry *entry = (struct entry *)request;
     struct shard *shard = lock_shard(entry->handle);
-    struct map_entry *slot = map_probe(&shard->handles, entry->handle);
-    entry->previous->next = entry->next;
-    entry->next->previous = entry->previous;
-    if (entry->next == entry)
-        map_erase(&shard->handles, slot);
-    else if (slot->value == (uint64_t)entry)
-        slot->value = (uint64_t)entry->next;
+    struct entry **link = find_link(shard, entry->handle);
+    if (entry->next == entry) {
+        *link = entry->chain;
+        shard->rings--;
+    } else {
+        entry->previous->next = entry->next;
+        entry->next->previous = entry->previous;
+        if (*link == entry) {
+            entry->next->chain = entry->chain;
+            *link = entry->next;
+        }
+    }
     entry->variable = NULL;
     entry->next = shard->spare;
     shard->spare = entry;

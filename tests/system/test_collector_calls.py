@@ -48,6 +48,12 @@ class PointToPoint(traced.Case):
                    flags=["--pcontrol"])
 
     @each_flavour
+    def test_thousands_of_open_requests(self, flavour):
+        found = self.scenario("many_requests", flavour=flavour).messages("tag", "bytes", *ENDS[3::2])
+        self.assertTrue(found == [(tag, tag % 16, "Waitall", "Wait" if tag % 2 else "Waitall")
+                                  for tag in range(3000) for _ in range(2)])
+
+    @each_flavour
     def test_a_reused_datatype_handle(self, flavour):
         trace = self.check(flavour, "datatypes", [(12, "Send Send Recv Recv"), (24, "Send Send Recv Recv")])
         self.assertIn((0, "Send", 36), [(row["rank"], trace.names[row["function"]], row["bytes"])

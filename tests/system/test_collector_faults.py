@@ -37,6 +37,12 @@ class Endings(traced.Case):
         self.assertEqual(sorted((event["thread"], event["name"]) for event in trace.events() if event["thread"]),
                          [(thread, name) for thread in range(1, 9) for name in ("Probe", "Send")])
 
+    def test_the_latest_communicators_are_kept(self):
+        self.run_scenario("many_communicators", 2502, ranks=1, check=False)
+        trace = self.read()
+        self.assertEqual(len(trace.rows("communicators")), 2503)
+        self.assertEqual(len(set(trace.messages("comm"))), 6)
+
     def test_recovery_gives_rank_files_with_the_same_calls(self):
         self.end("abort")
         before = self.check_trace().rows("events")

@@ -1,4 +1,6 @@
 /* Every way to make a communicator, on four ranks, and MPI's other ways to start. */
+#include <signal.h>
+
 #include "scenario.h"
 
 /* Each member sends its world rank to the next, and reports: tag, sender, receiver, members. */
@@ -66,6 +68,19 @@ SCENARIO(freed_communicator, START_SINGLE)
     MPI_Comm_free(&comm);
     MPI_Comm_split(WORLD, 0, rank, &comm);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+/* As many as the argument says, and then a kill. */
+SCENARIO(many_communicators, START_SINGLE)
+{
+    for (int tag = 0; tag < atoi(*arguments); tag++) {
+        MPI_Comm comm;
+        MPI_Comm_dup(WORLD, &comm);
+        if (tag % 500 == 1)
+            MPI_Sendrecv(out, 1, MPI_BYTE, 0, tag, in, 1, MPI_BYTE, 0, tag, comm, MPI_STATUS_IGNORE);
+        MPI_Comm_free(&comm);
+    }
+    raise(SIGKILL);
 }
 
 SCENARIO(spawn, START_SINGLE)

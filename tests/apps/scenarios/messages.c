@@ -150,6 +150,21 @@ SCENARIO(huge_message, START_SINGLE)
         MPI_Recv(in, 5 << 14, type, 0, 0, WORLD, IGNORE);
 }
 
+/* Completed in another order than they were made. */
+SCENARIO(many_requests, START_SINGLE)
+{
+    enum { COUNT = 3000 };
+    static MPI_Request receives[COUNT], sends[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        MPI_Irecv(in + 16 * i, 16, MPI_BYTE, !rank, i, WORLD, &receives[i]);
+    for (int i = 0; i < COUNT; i++)
+        MPI_Isend(out, i % 16, MPI_BYTE, !rank, i, WORLD, &sends[i]);
+    for (int i = COUNT - 1; i >= 0; i -= 2)
+        MPI_Wait(&receives[i], IGNORE);
+    MPI_Waitall(COUNT, receives, MPI_STATUSES_IGNORE);
+    MPI_Waitall(COUNT, sends, MPI_STATUSES_IGNORE);
+}
+
 SCENARIO(errors, START_SINGLE)
 {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
