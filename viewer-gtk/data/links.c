@@ -12,20 +12,20 @@ struct rows links_sent(const struct walker *walker, int64_t from, int64_t to)
         first, MAX(first, store_search(walker->loaded->store, MATCHED_MESSAGE, column, NULL, all, to))};
 }
 
-struct rows links_received(const struct walker *walker, struct rows events)
+struct rows links_received(const struct loaded *loaded, struct rows events)
 {
-    const struct loaded *loaded = walker->loaded;
+    struct rows all = {0, (int64_t)(loaded->arrivals ? COLUMN_COUNT(loaded->arrivals, struct matched_arrival)
+                                                     : loaded->store->counts[MATCHED_ARRIVAL])};
     uint32_t column = MATCHED_COLUMN(ARRIVAL, arrival, event);
-    int64_t first = store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals,
-                                 walker->track->arrivals, events.first);
-    return (struct rows){first,
-                         MAX(first, store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals,
-                                                 walker->track->arrivals, events.last))};
+    int64_t first = store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, all, events.first);
+    return (struct rows){first, MAX(first, store_search(loaded->store, MATCHED_ARRIVAL, column,
+                                                        loaded->arrivals, all, events.last))};
 }
 
 static struct rows received_between(struct walker *walker, int64_t from, int64_t to)
 {
-    return links_received(walker, (struct rows){walker_event_at(walker, from), walker_event_at(walker, to)});
+    return links_received(walker->loaded,
+                          (struct rows){walker_event_at(walker, from), walker_event_at(walker, to)});
 }
 
 static struct cursor arrivals_cursor(const struct loaded *loaded)
@@ -189,7 +189,7 @@ static void take_later(struct sampler *sampler, const struct bin *bin, int64_t f
         return;
     sampler->leaves_left--;
     struct rows rows =
-        links_received(sampler->walker, (struct rows){MAX(events.first, first_event), events.last});
+        links_received(sampler->walker->loaded, (struct rows){MAX(events.first, first_event), events.last});
     for (int64_t row = rows.first; row < MIN(rows.last, rows.first + sampler->quota); row++)
         take_arrival(sampler, row);
 }
@@ -199,7 +199,8 @@ static void take_open_call(struct visitor *visitor, const struct bin *leaf G_GNU
 {
     struct sampler *sampler = (struct sampler *)visitor;
     if (sampler->scope->loaded->store->functions[call->function].layer == OVERVIEW_MPI)
-        take_spread(sampler, links_received(sampler->walker, (struct rows){call->event, call->event + 1}),
+        take_spread(sampler,
+                    links_received(sampler->walker->loaded, (struct rows){call->event, call->event + 1}),
                     take_arrival);
 }
 
@@ -291,9 +292,11 @@ GArray *links_of_event(const struct walker *walker, int64_t event, int64_t start
         if (message->send_event == event || message->send_done_event == event)
             g_array_append_val(found, row);
     }
-    rows = links_received(walker, (struct rows){event, event + 1});
-    int64_t last =
-        rows.first < rows.last ? rows.last : MIN(walker->track->arrivals.last, rows.last + NEAR_MESSAGES);
+    rows = links_received(walker->loaded, (struct rows){event, event + 1});
+    int64_t last = rows.first < rows.last
+                       ? rows.last
+                       : MIN(links_received(walker->loaded, track_events(walker->track)).last,
+                             rows.last + NEAR_MESSAGES);
     for (; rows.first < last; rows.first++) {
         int64_t row = arrival_message(&arrivals, rows.first);
         const struct matched_message *message = cursor_row(&messages, row);

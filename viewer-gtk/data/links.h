@@ -12,7 +12,7 @@ static inline int64_t links_receiving_event(const struct matched_message *messag
 struct rows links_sent(const struct walker *walker, int64_t from, int64_t to);
 
 /* The rows of /arrivals of these events. */
-struct rows links_received(const struct walker *walker, struct rows events);
+struct rows links_received(const struct loaded *loaded, struct rows events);
 
 /* Visits the scope's messages: those that a loaded rank sends in it, and those from other ranks that a loaded
  * rank receives in a call that starts in it. At most `limit` of each kind for each rank, if that is not 0. */

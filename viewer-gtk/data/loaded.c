@@ -113,18 +113,6 @@ static void list_tracks(struct loaded *loaded)
         loaded->track_of_rank[loaded->tracks[i].rank] = i;
 }
 
-static void locate_arrivals(struct loaded *loaded, struct track *track)
-{
-    struct rows all = {0, (int64_t)(loaded->arrivals ? COLUMN_COUNT(loaded->arrivals, struct matched_arrival)
-                                                     : loaded->store->counts[MATCHED_ARRIVAL])};
-    uint32_t column = MATCHED_COLUMN(ARRIVAL, arrival, event);
-    all.first =
-        store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, all, track->row->first_event);
-    all.last = store_search(loaded->store, MATCHED_ARRIVAL, column, loaded->arrivals, all,
-                            track->row->first_event + track->row->event_count);
-    track->arrivals = all;
-}
-
 static int64_t time_at_percent(const struct store *store, double percent)
 {
     return (int64_t)((double)MAX(store->summary->end_time, 1) * percent / 100);
@@ -170,7 +158,7 @@ struct loaded *loaded_new(struct store *store, const struct choice *choice, GCan
     if (store->counts[MATCHED_ARRIVAL] == 0)
         rebuild_arrivals(loaded, cancel);
     for (int i = 0; i < loaded->track_count && !g_cancellable_is_cancelled(cancel); i++) {
-        locate_arrivals(loaded, &loaded->tracks[i]);
+
         if (!store->first_bins)
             rebuild_pyramid(loaded, &loaded->tracks[i], cancel);
         if (!g_cancellable_is_cancelled(cancel))

@@ -19,7 +19,6 @@ struct track {
     const struct matched_rank *row;
     int64_t first_bin;
     struct overview_shape shape;
-    struct rows arrivals;
     struct lane *lanes; /* at least one */
     int lane_count;
 };

@@ -62,8 +62,8 @@ static void add_received(struct loaded *loaded, const struct track *track, GCanc
         cursor_new(loaded->store, MATCHED_ARRIVAL, MATCHED_ALL_COLUMNS, loaded->arrivals);
     g_auto(Cursor) starts =
         cursor_new(loaded->store, MATCHED_MESSAGE, MATCHED_COLUMN(MESSAGE, message, start), NULL);
-    for (int64_t row = track->arrivals.first;
-         row < track->arrivals.last && !g_cancellable_is_cancelled(cancel); row++) {
+    struct rows rows = links_received(loaded, track_events(track));
+    for (int64_t row = rows.first; row < rows.last && !g_cancellable_is_cancelled(cancel); row++) {
         const struct matched_arrival *arrival = cursor_row(&arrivals, row);
         const struct matched_message *message = cursor_row(&starts, arrival->message);
         overview_add_received(loaded->pyramid, arrival->event, message->start);

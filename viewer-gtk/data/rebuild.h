@@ -6,5 +6,5 @@
 
 void rebuild_arrivals(struct loaded *loaded, GCancellable *cancel);
 
-/* The track's arrivals must be known. */
+/* After rebuild_arrivals, if the file needs that. */
 void rebuild_pyramid(struct loaded *loaded, struct track *track, GCancellable *cancel);
