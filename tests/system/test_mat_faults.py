@@ -145,7 +145,7 @@ class FuzzTest(AnalysisCase):
         words = lines[index].split("\t")
         if words[0] in ("event", "part") and rng.random() < 0.3:
             lines[index] = rng.choice([line for line in lines if line.startswith(("event", "part"))] + [""] * 100)
-        elif words[0] != "file":
+        elif words[0] not in ("file", ""):
             place = rng.randrange(1, len(words))
             name, equals, old = words[place].rpartition("=")
             flipped = int(old) ^ 1 << rng.randrange(14) if old.isdigit() else 0
