@@ -11,7 +11,8 @@
 #define LARGE_MESSAGE (64 << 10)
 #define GOOD_ENOUGH 0.002
 #define MOST_FACTOR 8
-#define MOST_REFINEMENTS 6
+#define MOST_REFINEMENTS 12
+#define FEW_SAMPLES 16
 
 /* A size class, solved for the terms of the model. */
 struct point {
@@ -33,7 +34,8 @@ static struct point solve_class(const struct size_class *class, bool rendezvous,
         return point;
     if (class->late.count)
         point.receive = sample_mean(class->arrived.count ? &class->arrived : &class->late);
-    if (flight->count)
+    /* A few receives that waited among many that did not were held up by something else. */
+    if (flight->count >= MIN(FEW_SAMPLES, class->late.count / FEW_SAMPLES + 1))
         point.receive = MIN(point.receive, point.flight);
     else
         point.flight = MAX(point.receive, point.send);
@@ -66,6 +68,14 @@ static double nearest_send(const struct size_class *eager, int index, double cal
             if (i >= 0 && i < SIZE_CLASSES && eager[i].send.count)
                 return sample_mean(&eager[i].send);
     return call;
+}
+
+/* The sizes of a busy class would be interpolated towards a few samples beside it. */
+static bool is_overshadowed(const struct size_class *classes, int index)
+{
+    int64_t beside =
+        MAX(index ? classes[index - 1].count : 0, index + 1 < SIZE_CLASSES ? classes[index + 1].count : 0);
+    return classes[index].count < beside / 100;
 }
 
 static void add_point(struct link *link, struct point point)
@@ -103,7 +113,7 @@ static bool fit_link(struct profile *profile, const struct profile *nominal, con
     for (int rendezvous = 0; rendezvous < 2; rendezvous++)
         for (int i = 0; i < SIZE_CLASSES; i++) {
             const struct size_class *class = &samples->classes[kind][rendezvous][i];
-            if (!class->count)
+            if (!class->count || is_overshadowed(samples->classes[kind][rendezvous], i))
                 continue;
             point = solve_class(class, rendezvous, latency, call);
             point.bytes = CLAMP(point.bytes, 0, INT64_C(1) << 52);
@@ -186,26 +196,45 @@ static bool choose_protocol(struct model *model, struct profile *profile, int64_
     return true;
 }
 
-/* The run time is convex in the factor, and nearly linear, so the secant method needs few replays. */
+struct trial {
+    double factor, time;
+};
+
+/* By the secant until the target lies between two trials. The run time has bends, so from then on every other
+ * step halves that interval. */
+static double next_factor(struct trial low, struct trial high, struct trial last, struct trial before,
+                          double target, int step)
+{
+    if (low.factor > 0 && high.factor > 0)
+        return step % 2
+                   ? sqrt(low.factor * high.factor)
+                   : low.factor + (high.factor - low.factor) * (target - low.time) / (high.time - low.time);
+    double slope = step ? (last.time - before.time) / (last.factor - before.factor) : last.time;
+    double next = slope > 0            ? last.factor + (target - last.time) / slope
+                  : target > last.time ? MOST_FACTOR
+                                       : 0;
+    return CLAMP(next, 1.0 / MOST_FACTOR, MOST_FACTOR);
+}
+
 static bool find_factor(struct model *model, const struct profile *profile, struct calibration *calibration,
                         GError **error)
 {
-    double target = (double)model->trace->summary.run_time, factor = 1, time = (double)calibration->time;
-    double next = CLAMP(target / MAX(time, 1), 0.5, 2);
-    for (int i = 0;
-         i < MOST_REFINEMENTS && next != factor && error_of(model, calibration->time) > GOOD_ENOUGH; i++) {
-        int64_t tried;
-        if (!replay_scaled(model, profile, next, &tried, error))
+    double target = (double)model->trace->summary.run_time;
+    struct trial last = {1, (double)calibration->time}, before = last, low = {0}, high = {0};
+    for (int step = 0; step < MOST_REFINEMENTS && error_of(model, calibration->time) > GOOD_ENOUGH; step++) {
+        *(last.time < target ? &low : &high) = last;
+        double factor = next_factor(low, high, last, before, target, step);
+        int64_t time;
+        if (factor == last.factor)
+            break;
+        if (!replay_scaled(model, profile, factor, &time, error))
             return false;
-        if (error_of(model, tried) < error_of(model, calibration->time)) {
-            calibration->time = tried;
-            calibration->factor = next;
+        if (error_of(model, time) < error_of(model, calibration->time)) {
+            calibration->time = time;
+            calibration->factor = factor;
         }
-        double slope = ((double)tried - time) / (next - factor);
-        factor = next;
-        time = (double)tried;
-        if (slope > 0)
-            next = CLAMP(factor + (target - time) / slope, 1.0 / MOST_FACTOR, MOST_FACTOR);
+        before = last;
+        last = (struct trial){factor, (double)time};
     }
     return true;
 }

@@ -103,7 +103,7 @@ void profile_scale(struct profile *profile, double factor)
 {
     for (struct link *link = profile->links; link < profile->links + LINK_KINDS; link++) {
         scale_curve(&link->latency, factor);
-        scale_curve(&link->send_overhead, MIN(2 * factor, 1));
+        scale_curve(&link->send_overhead, CLAMP(1, factor / 2, 2 * factor));
         scale_curve(&link->receive_overhead, factor);
         scale_curve(&link->bandwidth, 1 / factor);
     }

@@ -40,7 +40,7 @@ struct cost costs_compute(const struct costs *costs, enum link_kind kind, int64_
 int64_t cost_round(double nanoseconds);
 
 /* Multiplies the times that a trace shows only roughly, since they include waiting. The send overheads
- * follow only below a factor of 1/2, which shows that they hold some too. */
+ * follow only past a factor of 2 either way, which shows that they hold some too. */
 void profile_scale(struct profile *profile, double factor);
 
 /* Valid until the next call. */

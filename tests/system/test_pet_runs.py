@@ -109,7 +109,7 @@ class CalibrationTest(EstimatorCase):
         self.match(program)
         self.pet("-g", "fitted.ini", profile=None)
         overhead = re.search(r"send-overhead = 8B: (\d+)ns", (self.folder / "fitted.ini").read_text())
-        self.assertLess(int(overhead[1]), 4000)
+        self.assertLess(int(overhead[1]), 10_000)  # the plain mean is over 50 us
 
     def test_a_real_run_is_reproduced_and_the_error_printed(self):
         self.trace("patterns", "stencil", 512, 16, 500, flavour=harness.FLAVOURS[0])
