@@ -54,7 +54,7 @@ static int note_awaited(struct mpi_call *call)
     int count = call->count < LIVE_PENDING - 1 ? call->count : LIVE_PENDING - 1;
     for (int i = 0; i < count; i++) {
         struct request *request = requests_find(call, KEY(call->handles[i]), &variables_of(call)[i]);
-        bool is_certain = request && request_variable(request) == &variables_of(call)[i] && !mpi_is_threaded;
+        bool is_certain = request && request_variable(request) == &variables_of(call)[i];
         call->frame->awaited[i] = is_certain ? request : NULL;
         if (request && request->flags & REQUEST_ACTIVE) {
             struct trace_signature part = call_new_part(call, KIND_AWAIT);
