@@ -12,6 +12,7 @@
 #define GOOD_ENOUGH 0.002
 #define MOST_FACTOR 8
 #define MOST_REFINEMENTS 12
+#define MOST_STALLS INT64_C(30000000000) /* within what a profile can hold */
 #define FEW_SAMPLES 16
 
 /* A size class, solved for the terms of the model. */
@@ -152,6 +153,7 @@ static void fit_to_calls(const struct model *model, struct profile *profile, str
     profile->test_overhead = fdim(sample_mean(&samples->test), profile->call_overhead);
     profile->poll_overhead = fdim(sample_mean(&samples->poll), profile->call_overhead);
     profile->connection_time = MAX(sample_mean(&samples->connection), 0);
+    calibration->stalls = samples->stalls;
     if (samples->creation.count)
         profile->creation_overhead = MAX(sample_mean(&samples->creation), 0);
     /* Whatever sharing there was is in the bandwidths too, so the node's limit is not known. */
@@ -248,8 +250,13 @@ bool fit_profile(struct model *model, struct profile *profile, struct calibratio
     fit_to_calls(model, profile, calibration);
     if (!choose_protocol(model, profile, &calibration->first_time, error))
         return false;
+    /* Stalls do not grow with the traffic. As far as the replay lacks them, every rank pays them once. */
+    int64_t lacking = model->trace->summary.run_time - calibration->first_time;
+    calibration->stalls = MAX(MIN(MIN(calibration->stalls, lacking), MOST_STALLS), 0);
+    profile->connection_time += (double)calibration->stalls;
     calibration->time = calibration->first_time;
-    if (!find_factor(model, profile, calibration, error))
+    if ((calibration->stalls && !replay_scaled(model, profile, 1, &calibration->time, error)) ||
+        !find_factor(model, profile, calibration, error))
         return false;
     g_autofree struct profile *unscaled = g_memdup2(profile, sizeof *profile);
     profile_scale(profile, calibration->factor);

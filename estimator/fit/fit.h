@@ -5,8 +5,9 @@
 #include "estimator/timing/model.h"
 
 struct calibration {
-    int64_t first_time, time; /* of the replay, before and after the factor */
+    int64_t first_time, time; /* of the replay, before and after the stalls and the factor */
     double factor;
+    int64_t stalls;           /* the time of rare, very long calls, which is added to the connection time */
     bool sampled[LINK_KINDS]; /* a link without traffic stays nominal */
 };
 

@@ -123,21 +123,25 @@ static void add(struct sample *sample, int64_t count, int64_t time, int64_t hand
     sums->handshakes += handshakes;
 }
 
-/* One call in which a rank lost its core would otherwise set the cost of all like it. */
-static void sum_without_outliers(struct sample *sample)
+/* One call in which a rank lost its core would otherwise set the cost of all like it. Returns the outliers'
+ * time. */
+static int64_t sum_without_outliers(struct sample *sample)
 {
-    int64_t count = 0;
-    for (int length = 0; length < LENGTH_CLASSES; length++)
+    int64_t count = 0, time = 0;
+    for (int length = 0; length < LENGTH_CLASSES; length++) {
         count += sample->lengths[length].count;
+        time += sample->lengths[length].time;
+    }
     for (int length = 0, median = 0; length < LENGTH_CLASSES; length++) {
         if (2 * sample->count < count)
             median = length;
         else if (length >= MAX(median + OUTLIER_BITS, LEAST_OUTLIER_BITS))
-            return;
+            break;
         sample->count += sample->lengths[length].count;
         sample->time += sample->lengths[length].time;
         sample->handshakes += sample->lengths[length].handshakes;
     }
+    return time - sample->time;
 }
 
 static void sum_all(struct samples *samples)
@@ -148,12 +152,12 @@ static void sum_all(struct samples *samples)
             struct sample *all[] = {&class->send, &class->flight,  &class->held,
                                     &class->late, &class->arrived, &class->round};
             for (size_t k = 0; k < G_N_ELEMENTS(all); k++)
-                sum_without_outliers(all[k]);
+                samples->stalls += sum_without_outliers(all[k]);
         }
     struct sample *all[] = {&samples->call,       &samples->test,       &samples->poll,
                             &samples->connection, &samples->collective, &samples->creation};
     for (size_t k = 0; k < G_N_ELEMENTS(all); k++)
-        sum_without_outliers(all[k]);
+        samples->stalls += sum_without_outliers(all[k]);
 }
 
 static struct size_class *class_of(struct gathering *gathering, enum link_kind link, int64_t bytes)

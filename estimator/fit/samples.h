@@ -31,6 +31,7 @@ struct size_class {
 
 struct samples {
     struct size_class classes[LINK_KINDS][2][SIZE_CLASSES]; /* eager, and then rendezvous */
+    int64_t stalls;                                         /* the time of all the outliers */
     struct sample call;                                     /* those that only post a receive */
     struct sample test, poll;           /* tests that completed no receive, and failed ones */
     struct sample connection;           /* the first operation of each rank, which is in no other sample */
