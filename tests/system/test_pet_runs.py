@@ -107,9 +107,10 @@ class CalibrationTest(EstimatorCase):
         program.run.calls[0][-1].end += 5_000_000
         program.recv(1, 0, 8)
         self.match(program)
-        self.pet("-g", "fitted.ini", profile=None)
+        printed = self.pet("-g", "fitted.ini", profile=None).stdout
         overhead = re.search(r"send-overhead = 8B: (\d+)ns", (self.folder / "fitted.ini").read_text())
-        self.assertLess(int(overhead[1]), 10_000)  # the plain mean is over 50 us
+        self.assertLess(int(overhead[1]), 4000)  # the plain mean is over 50 us
+        self.assertRegex(printed, r"error .0\.\d+% .* [45]\.\d+ ms of stalls")
 
     def test_a_real_run_is_reproduced_and_the_error_printed(self):
         self.trace("patterns", "stencil", 512, 16, 500, flavour=harness.FLAVOURS[0])
