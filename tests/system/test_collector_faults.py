@@ -86,7 +86,7 @@ class Kills(traced.Case):
     def kill(self, seed):
         """Returns what rank 0 left, which shows when it died."""
         chance = random.Random(seed)
-        phase, powers = [("running", (2, 4.7)), ("writing", (2, 4.3)), ("finalizing", (2, 4.7))][seed % 3]
+        phase, powers = [("running", (2, 4.7)), ("writing", (1, 3.7)), ("finalizing", (2, 4.7))][seed % 3]
         self.new_folder()
         self.run_scenario("killed", phase, int(10 ** chance.uniform(*powers)),
                           flavour=harness.FLAVOURS[seed % len(harness.FLAVOURS)], check=False)
