@@ -1,5 +1,7 @@
 #include "analyses/instances.h"
 
+#include "analyses/parallel/router.h"
+
 #define BATCH_MEMBERS 4096 /* for each process, so that a batch stays within the cache */
 #define BATCH_INSTANCES 32 /* so that a rank's parts are read in runs, however many the ranks */
 
@@ -37,6 +39,14 @@ static struct batches sort_into_batches(const struct trace *trace)
             references[ends[rank->parts[i].instance >> batches.shift]++] =
                 (struct reference){(uint32_t)(rank - trace->ranks), i};
     return batches;
+}
+
+ROUTER_PREFETCHER fetch_ahead(const struct trace *trace, const struct reference *reference)
+{
+    struct reference far = reference[2 * ROUTER_LOOKAHEAD], near = reference[ROUTER_LOOKAHEAD];
+    const struct rank_trace *rank = &trace->ranks[near.rank];
+    __builtin_prefetch(&trace->ranks[far.rank].parts[far.part].event);
+    __builtin_prefetch(&rank->events[rank->parts[near.part].event]);
 }
 
 static void send_member(const struct trace *trace, struct reference reference, struct mailbox *mailbox)
@@ -88,8 +98,11 @@ void instances_visit(const struct trace *trace, const struct instance_visitor *v
     struct column counts = {0}, pointers = {0};
     size_t next = 0;
     for (size_t batch = 0; batch < batches.count; batch++) {
-        for (; next < COLUMN_ROWS(&batches.ends, size_t)[batch]; next++)
+        for (; next < COLUMN_ROWS(&batches.ends, size_t)[batch]; next++) {
+            if (next + 2 * ROUTER_LOOKAHEAD < COLUMN_COUNT(&batches.references, struct reference))
+                fetch_ahead(trace, &COLUMN_ROWS(&batches.references, struct reference)[next]);
             send_member(trace, COLUMN_ROWS(&batches.references, struct reference)[next], &mailbox);
+        }
         mailbox_deliver(&mailbox, 0);
         visit_batch(&mailbox, batches.shift, visitor, &counts, &pointers);
         if (!visitor->take)

@@ -220,6 +220,9 @@ static bool write_file(struct trace *trace, const char *temporary, const char *p
         if ((explained || !explains) && !write_from_list(writer, trace, table))
             matched_write(writer, table, rows->data, rows->size / matched_schemas[table].row_size);
     }
+    EACH_RANK(rank, trace)
+        rank->path_count = 0;
+    column_free(&trace->path); /* makes room for the overview */
     overview_write(trace, writer, explained);
     struct format_error cause;
     return matched_writer_close(writer, &cause) || tool_fail_format(error, &cause);

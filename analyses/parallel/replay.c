@@ -274,9 +274,8 @@ static bool play_round(struct engine *engine)
         struct player *player = engine->first_ready;
         const struct player *following = engine->first_ready = player->next_ready;
         if (following) { /* with many ranks, its tape has left the cache since its last turn */
-            const char *ops = following->tape.data + following->next * sizeof(struct replay_op);
-            for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += 64)
-                __builtin_prefetch(ops + offset);
+            prefetch_bytes(following->tape.data + following->next * sizeof(struct replay_op),
+                           PREFETCHED_BYTES);
             __builtin_prefetch(following->clocks.data + following->next * sizeof(int64_t), 1);
         }
         play(engine, player);
@@ -342,7 +341,7 @@ static bool attempt(const struct trace *trace, const struct replay_client *clien
                             .first_player = plays_all ? 0 : trace->first_rank,
                             .player_count = plays_all ? trace->size : trace->rank_count,
                             .mailbox = mailbox_new()};
-    engine.window = (size_t)CLAMP(TAPE_OPS / MAX(central ? trace->size : trace->rank_count, 1), 32, 4096);
+    engine.window = (size_t)CLAMP(TAPE_OPS / MAX(central ? trace->size : trace->rank_count, 1), 64, 4096);
     engine.players = g_new0(struct player, (size_t)engine.player_count + 1);
     *result = (struct replay_result){0};
     client->rewind(client->context);

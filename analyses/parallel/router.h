@@ -7,7 +7,7 @@
 
 #define ROUTER_LOOKAHEAD ((size_t)12) /* records: how far ahead a handler should prefetch their data */
 
-/* Inlined by force, since gcc drops the calls to a function that only prefetches. */
+/* Inlined by force, as prefetch_bytes is. */
 #define ROUTER_PREFETCHER __attribute__((always_inline)) static inline void
 
 /* Gets a column of records, and may change them. It must not add to the router. */

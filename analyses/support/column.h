@@ -53,6 +53,14 @@ static inline void *column_reset(struct column *column, size_t size)
     return column_extend(column, size);
 }
 
+/* Asks for all these bytes at once, which is quicker than missing the cache on each line in turn. Inlined by
+ * force, since gcc drops the calls to a function that only prefetches. */
+__attribute__((always_inline)) static inline void prefetch_bytes(const void *data, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += 64)
+        __builtin_prefetch((const char *)data + offset);
+}
+
 #define COLUMN_ADD(column, type) ((type *)column_extend(column, sizeof(type)))
 #define COLUMN_COUNT(column, type) ((column)->size / sizeof(type))
 #define COLUMN_ROWS(column, type) ((type *)(column)->data)
