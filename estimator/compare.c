@@ -4,6 +4,7 @@
 #include "analyses/support/text.h"
 
 #define FUNCTIONS_SHOWN 10
+#define NAME_WIDTH 36 /* a longer name gets a line of its own */
 
 struct outline outline_take(const struct trace *trace, const struct pace *pace)
 {
@@ -33,8 +34,8 @@ void outline_free(struct outline *outline)
 
 static void print_heading(const char *heading, const char *last)
 {
-    printf("\n%-36s %11s %11s %10s%s%s\n", heading, "measured", "estimated", "change", *last ? "  " : "",
-           last);
+    printf("\n%-*s %11s %11s %10s%s%s\n", NAME_WIDTH, heading, "measured", "estimated", "change",
+           *last ? "  " : "", last);
 }
 
 static void print_row(const char *name, int64_t measured, int64_t estimated, double ranks, const char *last)
@@ -42,9 +43,13 @@ static void print_row(const char *name, int64_t measured, int64_t estimated, dou
     struct text change = measured > 0
                              ? text_format("%+.2f%%", 100 * ((double)estimated / (double)measured - 1))
                              : text_format("-");
-    printf("%-36s %11s %11s %10s%s%s\n", text_printable(name).text,
-           text_duration((double)measured / ranks).text, text_duration((double)estimated / ranks).text,
-           change.text, *last ? "  " : "", last);
+    struct text label = text_printable(name);
+    if (strlen(label.text) > NAME_WIDTH) {
+        puts(label.text);
+        *label.text = '\0';
+    }
+    printf("%-*s %11s %11s %10s%s%s\n", NAME_WIDTH, label.text, text_duration((double)measured / ranks).text,
+           text_duration((double)estimated / ranks).text, change.text, *last ? "  " : "", last);
 }
 
 /* Start-up and Finalize lie outside the wall time, and are kept as they were. */

@@ -91,8 +91,8 @@ class DamageTest(EstimatorCase):
                 name, column = rng.choice([(item.name, item) for table in tables for item in file[table].values()
                                            if item.dtype.kind == "i" and len(item)])
                 row = rng.randrange(len(column))
-                column[row] = rng.choice([-1, -2, 0, 1, int(column[row]) + 1,
-                                          int(column.dtype.itemsize == 8) * 2**60 + 127, 2**31 - 1])
+                most = 2**(8 * column.dtype.itemsize - 1) - 1
+                column[row] = rng.choice([-1, -2, 0, 1, int(column[row]) + 1, min(most, 2**31 - 1), most // 8])
             with self.subTest(seed=seed, column=name):
                 result = self.pet("changed.trace.h5", *rng.choice([["-a"], ["--ideal"], ["-t", "ethernet"]]),
                                   profile=None,
