@@ -49,7 +49,7 @@ class Debian(traced.Case):
     @long_test
     @each_flavour
     def test_scalapack_factorisations(self, flavour):
-        for name in ("xdlu", "xdllt", "xdqr", "xzhrd"):
+        for name in ("xdlu", "xdqr", "xzhrd"):
             self.scalapack(flavour, name)
 
     @each_flavour

@@ -41,7 +41,9 @@ class Driven(ViewerCase):
         with Window(self.env, *arguments, cwd=self.folder) as window:
             yield window
             self.assertEqual(window.quit(), status, "".join(window.log))
-            self.assertNotIn("WARNING", "".join(line for line in window.log if "Gtk" in line))
+            # GTK 4.8's list now and then gives up a scroll under random input, and says that it ignores it.
+            lines = [line for line in window.log if "Gtk" in line and "failed to scroll to given position" not in line]
+            self.assertNotIn("WARNING", "".join(lines))
 
     def show(self, window):
         picture = window.wait("drawn")
