@@ -206,6 +206,20 @@ static void share_summary_text(struct trace *trace)
     }
 }
 
+/* The file's pages in the cache are as large as the trace, so each list makes room once it has been written.
+ */
+static void release_after(struct trace *trace, enum matched_table table)
+{
+    if (table == MATCHED_EVENT) {
+        column_free(&trace->waits);
+        column_free(&trace->causes);
+    } else if (table == MATCHED_MESSAGE) {
+        column_free(&trace->lists[LIST_EVENTS]);
+        column_free(&trace->lists[LIST_SENDS]);
+        column_free(&trace->arrivals);
+    }
+}
+
 static bool write_file(struct trace *trace, const char *temporary, const char *path, bool compress,
                        GError **error)
 {
@@ -214,16 +228,21 @@ static bool write_file(struct trace *trace, const char *temporary, const char *p
     bool explained = trace->waits.data != NULL;
     share_summary_text(trace);
     matched_write_summary(writer, &trace->summary);
-    for (int table = 0; table < FIRST_VIEW_TABLE; table++) {
-        const struct column *rows = &trace->tables[table];
-        bool explains = table >= MATCHED_WAIT_STATE && table <= MATCHED_FINDING;
-        if ((explained || !explains) && !write_from_list(writer, trace, table))
-            matched_write(writer, table, rows->data, rows->size / matched_schemas[table].row_size);
-    }
-    EACH_RANK(rank, trace)
-        rank->path_count = 0;
-    column_free(&trace->path); /* makes room for the overview */
+    if (explained)
+        write_from_list(writer, trace, MATCHED_CRITICAL_SEGMENT);
+    column_free(&trace->path);
     overview_write(trace, writer, explained);
+    column_free(&trace->lists[LIST_RECEIVES]);
+    column_free(&trace->departures);
+    for (int table = 0; table < FIRST_VIEW_TABLE; table++) {
+        struct column *rows = &trace->tables[table];
+        bool explains = table >= MATCHED_WAIT_STATE && table <= MATCHED_FINDING;
+        if (table == MATCHED_CRITICAL_SEGMENT || (explains && !explained))
+            continue;
+        if (!write_from_list(writer, trace, table))
+            matched_write(writer, table, rows->data, rows->size / matched_schemas[table].row_size);
+        release_after(trace, table);
+    }
     struct format_error cause;
     return matched_writer_close(writer, &cause) || tool_fail_format(error, &cause);
 }

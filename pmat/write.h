@@ -3,5 +3,6 @@
 
 #include "analyses/trace.h"
 
-/* Makes the folder if need be. After a failure the caller must end by exchange_exit. */
+/* Makes the folder if need be. It uses up the ranks' events, sends and receives, and leaves the tables. After
+ * a failure the caller must end by exchange_exit. */
 bool trace_write(struct trace *trace, const char *path, bool compress, GError **error);
