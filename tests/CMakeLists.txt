@@ -80,6 +80,8 @@ foreach(script IN LISTS scripts)
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/system)
     set_tests_properties(${test} PROPERTIES ENVIRONMENT PEAT_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+# These compare times that a program took, which another test on the same cores would disturb.
+set_tests_properties(layer_openmp pet_runs planted tour urpu viewer_window PROPERTIES RUN_SERIAL ON)
 
 file(GLOB fragments CONFIGURE_DEPENDS *.cmake)
 foreach(fragment IN LISTS fragments)

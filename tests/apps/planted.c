@@ -9,7 +9,7 @@
 #include "tractor.h"
 
 #define REPEATS 3
-#define DELAY_MS 40
+#define DELAY_MS 80
 #define WORLD MPI_COMM_WORLD
 #define ONE &value, 1, MPI_INT
 
