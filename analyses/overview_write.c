@@ -4,19 +4,6 @@
 #include "analyses/parallel/router.h"
 #include "analyses/support/sort.h"
 
-/* The sum over the processes before this one. */
-static int64_t sum_before(int64_t value)
-{
-    if (process_count == 1)
-        return 0;
-    g_autofree int64_t *values = g_new(int64_t, process_count);
-    exchange_team().gather(value, values);
-    int64_t sum = 0;
-    for (int process = 0; process < process_self; process++)
-        sum += values[process];
-    return sum;
-}
-
 static uint32_t receiving_event(const struct end *receive)
 {
     return receive->done != TRACE_NONE ? receive->done : receive->event;
@@ -52,11 +39,7 @@ static void take_notices(void *context, struct column *records)
 static void notify_receivers(struct noticeboard *board)
 {
     const struct trace *trace = board->trace;
-    int64_t row = 0;
-    if (process_count > 1)
-        COLUMN_EACH(const struct end, send, &trace->lists[LIST_SENDS])
-            row += end_is_matched(send);
-    row = sum_before(row);
+    int64_t row = trace->rank_count ? trace->ranks[0].row.first_message : 0;
     column_zeros(&board->messages, COLUMN_COUNT(&trace->lists[LIST_RECEIVES], struct end) * sizeof(int64_t));
     struct router router = router_open(take_notices, NULL, board);
     EACH_RANK(rank, trace)
@@ -151,8 +134,10 @@ static void write_pyramid(const struct trace *trace, struct matched_writer *writ
     struct overview *overview = overview_new(layers, trace->function_count, trace->counter_count);
     EACH_RANK(rank, trace)
         add_rank(overview, trace, rank);
-    int64_t first_share = sum_before((int64_t)COLUMN_COUNT(&overview->shares, struct matched_view_share));
-    int64_t first_open = sum_before((int64_t)COLUMN_COUNT(&overview->open_calls, struct matched_view_call));
+    int64_t first_share =
+        exchange_sum_before((int64_t)COLUMN_COUNT(&overview->shares, struct matched_view_share));
+    int64_t first_open =
+        exchange_sum_before((int64_t)COLUMN_COUNT(&overview->open_calls, struct matched_view_call));
     COLUMN_EACH(struct matched_view_bin, bin, &overview->bins) {
         bin->first_share += first_share;
         bin->first_open += first_open;

@@ -90,19 +90,16 @@ static void measure_run(struct trace *trace, int64_t last)
 
 static void add_rank_rows(struct trace *trace)
 {
-    int64_t *firsts = g_new0(int64_t, 2 * (size_t)process_count), messages = 0, collectives = 0;
+    int64_t messages = 0, collectives = 0;
     EACH_RANK(rank, trace) {
         rank->row.message_count = 0;
         for (uint32_t i = 0; i < rank->send_count; i++)
             rank->row.message_count += end_is_matched(&rank->sends[i]);
-        firsts[process_self] += rank->row.message_count;
-        firsts[process_count + process_self] += rank->part_count;
+        messages += rank->row.message_count;
+        collectives += rank->part_count;
     }
-    exchange_reduce(firsts, 2 * (size_t)process_count, REDUCE_SUM);
-    for (int process = 0; process < process_self; process++) {
-        messages += firsts[process];
-        collectives += firsts[process_count + process];
-    }
+    messages = exchange_sum_before(messages);
+    collectives = exchange_sum_before(collectives);
     EACH_RANK(rank, trace) {
         struct matched_rank *row = &rank->row;
         row->first_event = trace->first_events[rank->rank];
@@ -115,7 +112,6 @@ static void add_rank_rows(struct trace *trace)
         collectives += row->collective_count;
         TRACE_ADD(trace, RANK, rank) = *row;
     }
-    g_free(firsts);
 }
 
 void timing_measure(struct trace *trace)

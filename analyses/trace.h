@@ -233,6 +233,19 @@ static inline int64_t trace_event_row(const struct trace *trace, int32_t rank, u
     return event == TRACE_NONE ? -1 : trace->first_events[rank] + event;
 }
 
+struct wildcard {
+    int32_t peer, tag;
+};
+
+/* The receives with a wildcard that could take a message of this sender and tag, as an initialiser. */
+#define WILDCARDS_FITTING(sender, tag) \
+    { \
+        {PEER_ANY, TAG_ANY}, {PEER_ANY, tag}, \
+        { \
+            sender, TAG_ANY \
+        } \
+    }
+
 static inline bool end_is_matched(const struct end *end)
 {
     return end->partner != TRACE_NONE;

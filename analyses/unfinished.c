@@ -34,11 +34,11 @@ static uint64_t wildcard_key(int32_t receiver, int32_t peer, int32_t tag, uint32
 /* Marks the pending wildcards that could take this send, and returns whether there are any. */
 static bool fit_wildcards(const struct scene *scene, int32_t sender, const struct end *send)
 {
-    const int32_t patterns[][2] = {{PEER_ANY, TAG_ANY}, {PEER_ANY, send->tag}, {sender, TAG_ANY}};
+    const struct wildcard patterns[] = WILDCARDS_FITTING(sender, send->tag);
     bool any = false;
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
-        uint64_t number =
-            map_get(&scene->wildcards, wildcard_key(send->peer, patterns[i][0], patterns[i][1], send->comm));
+        uint64_t number = map_get(&scene->wildcards,
+                                  wildcard_key(send->peer, patterns[i].peer, patterns[i].tag, send->comm));
         if (number)
             COLUMN_ROWS(&scene->fitted, int64_t)[number - 1] = any = true;
     }

@@ -137,10 +137,10 @@ static void take_reply(void *context, struct column *queries)
 /* A wildcard that never completed may have taken a message, and so shifted the later ones that it fits. */
 static bool fits_wildcard(const struct map *wildcards, const struct end *receive)
 {
-    const int32_t patterns[][2] = {{PEER_ANY, TAG_ANY}, {PEER_ANY, receive->tag}, {receive->peer, TAG_ANY}};
+    const struct wildcard patterns[] = WILDCARDS_FITTING(receive->peer, receive->tag);
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (map_get(wildcards,
-                    key_of_four((uint32_t)patterns[i][0], (uint32_t)patterns[i][1], receive->comm, 0)))
+                    key_of_four((uint32_t)patterns[i].peer, (uint32_t)patterns[i].tag, receive->comm, 0)))
             return true;
     return false;
 }

@@ -52,6 +52,17 @@ int64_t exchange_value(int64_t value, enum reduction reduction)
     return value;
 }
 
+int64_t exchange_sum_before(int64_t value)
+{
+    g_autofree int64_t *values = g_new0(int64_t, process_count);
+    values[process_self] = value;
+    exchange_reduce(values, (size_t)process_count, REDUCE_SUM);
+    int64_t sum = 0;
+    for (int process = 0; process < process_self; process++)
+        sum += values[process];
+    return sum;
+}
+
 void exchange_gather(const struct column *own, struct column *all)
 {
     struct mailbox mailbox = mailbox_new();

@@ -24,6 +24,9 @@ enum reduction { REDUCE_SUM, REDUCE_LEAST, REDUCE_MOST };
 void exchange_reduce(int64_t *values, size_t count, enum reduction reduction);
 int64_t exchange_value(int64_t value, enum reduction reduction);
 
+/* The sum of the values of the processes before this one. */
+int64_t exchange_sum_before(int64_t value);
+
 /* Gives every process the bytes that process `from` has. */
 void exchange_broadcast(struct column *column, int from);
 

@@ -160,9 +160,11 @@ def bench_tiny(folder):
              f"{calls / seconds / 1e6:.2f} M calls/s")
 
 
-if __name__ == "__main__":
-    parts = {name[6:]: function for name, function in globals().items() if name.startswith("bench_")}
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(script):
+    """Runs the chosen `bench_` functions of a script, given its globals."""
+    global options
+    parts = {name[6:]: function for name, function in script.items() if name.startswith("bench_")}
+    parser = argparse.ArgumentParser(description=script["__doc__"])
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1, help="of the number of calls")
@@ -171,3 +173,7 @@ if __name__ == "__main__":
         print(f"\n{name}: {parts[name].__doc__}")
         with harness.temporary_folder() as scratch:
             parts[name](scratch)
+
+
+if __name__ == "__main__":
+    main(globals())

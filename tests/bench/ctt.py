@@ -1,6 +1,5 @@
 #!/usr/bin/python3
 """Times ctt and the report. docs/benchmarks/ctt.md has the method and the figures."""
-import argparse
 import shutil
 
 import analysis
@@ -28,7 +27,7 @@ def bench_peer(folder):
     """Real runs on 2 ranks, traced by tractor and by EZTrace."""
     launcher = harness.mpiexec(2, spin=True)
     for pattern in ("irregular", "halo"):
-        program = [harness.app("workload"), pattern, int(2e6 * options.scale)]
+        program = [harness.app("workload"), pattern, int(2e6 * analysis.options.scale)]
         calls = 2 * int(harness.run([*launcher, harness.tool("tractor"), *program], cwd=folder).stdout.split()[1])
         cost = ctt(folder)
         judge(f"ctt, real {pattern}", calls, cost)
@@ -69,13 +68,4 @@ def bench_tiny(folder):
 
 
 if __name__ == "__main__":
-    parts = {name[6:]: function for name, function in globals().items() if name.startswith("bench_")}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--scale", type=float, default=1, help="of the number of calls")
-    analysis.options = options = parser.parse_args()
-    for name in options.parts or parts:
-        print(f"\n{name}: {parts[name].__doc__}")
-        with harness.temporary_folder() as scratch:
-            parts[name](scratch)
+    analysis.main(globals())
