@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define MAX_THREADS 4096 /* with stacks of their own; further threads share them */
+#define SHORTCUTS 512
 
 enum overview_layer overview_layer_named(const char *name)
 {
@@ -53,10 +54,15 @@ void overview_stacks_clear(struct overview_stacks *stacks)
     stacks->round++;
 }
 
+static inline guint stack_index(const struct overview_stacks *stacks, int32_t thread, int32_t function)
+{
+    return (uint32_t)thread % MAX_THREADS * OVERVIEW_LAYERS +
+           ((size_t)function < stacks->functions ? stacks->layers[function] : 0);
+}
+
 static inline struct stack *stack_of(struct overview_stacks *stacks, int32_t thread, int32_t function)
 {
-    guint index = (uint32_t)thread % MAX_THREADS * OVERVIEW_LAYERS +
-                  ((size_t)function < stacks->functions ? stacks->layers[function] : 0);
+    guint index = stack_index(stacks, thread, function);
     if (G_UNLIKELY(index >= stacks->stacks->len))
         g_array_set_size(stacks->stacks, index + 1);
     struct stack *stack = &g_array_index(stacks->stacks, struct stack, index);
@@ -97,23 +103,34 @@ struct matched_view_call overview_stacks_enter(struct overview_stacks *stacks,
     return enter(stacks, event, row);
 }
 
+/* The share of a place's outermost events in the leaf in progress. Most events need no more than this. */
+struct shortcut {
+    int32_t function, site, thread;
+    uint32_t stack;
+    size_t share; /* as in a slot */
+};
+
 struct builder {
     struct overview public;
+    enum overview_extent extent;
     struct overview_stacks *stacks;
     size_t counter_count;
     /* The shares of the bin in progress, hashed. A slot holds an index plus one, and is free if that is an
      * earlier bin's, so the table is never cleared. */
     size_t *slots, slot_mask, first_share;
+    struct shortcut shortcuts[SHORTCUTS];
 
-    int64_t first_event, event_count, done;
+    int64_t done;                 /* of the rank's events */
     size_t first_bin, first_open; /* of the rank, and of its next leaf */
 };
 
-struct overview *overview_new(const uint8_t *layers, size_t functions, size_t counters)
+struct overview *overview_new(enum overview_extent extent, const uint8_t *layers, size_t functions,
+                              size_t counters)
 {
     struct builder *builder = g_new0(struct builder, 1);
+    builder->extent = extent;
     builder->stacks = overview_stacks_new(layers, functions);
-    builder->counter_count = counters;
+    builder->counter_count = extent == OVERVIEW_PYRAMID ? counters : 0;
     builder->slot_mask = 1023;
     builder->slots = g_new0(size_t, builder->slot_mask + 1);
     return &builder->public;
@@ -133,7 +150,7 @@ void overview_free(struct overview *overview)
 
 static struct matched_view_bin *bin_at(const struct builder *builder, int64_t index)
 {
-    return COLUMN_ROWS(&builder->public.bins, struct matched_view_bin) + builder->first_bin + index;
+    return &builder->public.leaves[index];
 }
 
 static struct matched_view_share *share_at(const struct builder *builder, size_t index)
@@ -188,8 +205,8 @@ G_GNUC_NO_INLINE static void grow_slots(struct builder *builder)
     }
 }
 
-__attribute__((always_inline)) static inline void add_share(struct builder *builder,
-                                                            struct matched_view_share share)
+/* Returns its slot's value. */
+static inline size_t add_share(struct builder *builder, struct matched_view_share share)
 {
     size_t *slot = slot_of(builder, share.function, share.site, share.thread, share.depth);
     if (*slot > builder->first_share) {
@@ -197,12 +214,13 @@ __attribute__((always_inline)) static inline void add_share(struct builder *buil
         sum->count += share.count;
         sum->time += share.time;
         sum->wait += share.wait;
-        return;
+        return *slot;
     }
     *COLUMN_ADD(&builder->public.shares, struct matched_view_share) = share;
     *slot = share_count(builder);
     if (*slot - builder->first_share > builder->slot_mask / 4)
         grow_slots(builder);
+    return share_count(builder);
 }
 
 static void close_shares(struct builder *builder, struct matched_view_bin *bin)
@@ -212,21 +230,67 @@ static void close_shares(struct builder *builder, struct matched_view_bin *bin)
     builder->first_share = share_count(builder);
 }
 
-__attribute__((always_inline)) static inline void
-add_call(struct builder *builder, int64_t start, int64_t end, struct matched_view_call call, int count)
+/* Returns the slot's value of its share, or 0 in an index. */
+static inline size_t add_call(struct builder *builder, const struct matched_view_bin *leaf,
+                              struct matched_view_call call, int count)
 {
-    struct matched_view_share share = overview_clip(&call, start, end);
-    share.count = count;
-    add_share(builder, share);
-    if (G_UNLIKELY(call.start + call.duration > end) && call.depth < OVERVIEW_MAX_DEPTH)
+    if (call.start + call.duration > leaf->end && call.depth < OVERVIEW_MAX_DEPTH)
         *COLUMN_ADD(&builder->public.open_calls, struct matched_view_call) = call;
+    if (builder->extent == OVERVIEW_INDEX)
+        return 0;
+    struct matched_view_share share = overview_clip(&call, leaf->start, leaf->end);
+    share.count = count;
+    return add_share(builder, share);
 }
 
-static int64_t end_of_rank(const struct builder *builder, const struct matched_event *events, int64_t count)
+/* False unless the event is outermost, lies within the leaf, and is not the first of its place. */
+static inline bool take_shortcut(struct builder *builder, const struct shortcut *shortcut,
+                                 const struct matched_view_bin *leaf, const struct matched_event *event)
+{
+    int64_t end = event->start + event->duration;
+    if (shortcut->share <= builder->first_share || shortcut->site != event->site ||
+        shortcut->thread != event->thread || shortcut->function != event->function || end > leaf->end)
+        return false;
+    int64_t *outermost = g_array_index(builder->stacks->stacks, struct stack, shortcut->stack).ends;
+    if (*outermost > event->start || (uint64_t)event->wait > (uint64_t)event->duration ||
+        event->duration < 0 || event->start < leaf->start)
+        return false;
+    *outermost = end;
+    struct matched_view_share *share = share_at(builder, shortcut->share - 1);
+    share->count++;
+    share->time += event->duration;
+    share->wait += event->wait;
+    return true;
+}
+
+static void add_events(struct builder *builder, const struct matched_view_bin *leaf,
+                       const struct matched_event *events, int64_t count)
+{
+    int64_t row = builder->public.first_event + builder->done;
+    for (const struct matched_event *event = events; event < events + count; event++, row++) {
+        struct shortcut *shortcut =
+            &builder->shortcuts[((uint32_t)event->site + (uint32_t)event->thread * 7) % SHORTCUTS];
+        if (take_shortcut(builder, shortcut, leaf, event))
+            continue;
+        struct matched_view_call call = enter(builder->stacks, event, row);
+        size_t share = add_call(builder, leaf, call, 1);
+        if (call.depth == 0)
+            *shortcut = (struct shortcut){call.function, call.site, call.thread,
+                                          stack_index(builder->stacks, call.thread, call.function), share};
+    }
+}
+
+static int64_t latest_end(const struct matched_event *events, int64_t count)
 {
     int64_t end = events->start;
     for (int64_t i = 0; i < count; i++)
         end = MAX(end, events[i].start + events[i].duration);
+    return end;
+}
+
+static int64_t end_of_rank(const struct builder *builder, const struct matched_event *events, int64_t count)
+{
+    int64_t end = latest_end(events, count);
     for (size_t i = builder->first_open; i < open_count(builder); i++)
         end = MAX(end, open_call_at(builder, i)->start + open_call_at(builder, i)->duration);
     return end;
@@ -235,27 +299,26 @@ static int64_t end_of_rank(const struct builder *builder, const struct matched_e
 void overview_add_leaf(struct overview *overview, const struct matched_event *events)
 {
     struct builder *builder = (struct builder *)overview;
-    int64_t left = builder->event_count - builder->done, count = MIN(left, OVERVIEW_LEAF),
-            row = builder->first_event + builder->done;
-    int64_t start = events->start,
-            end = left > count ? events[count].start : end_of_rank(builder, events, count);
-    struct matched_view_bin *bin = bin_at(builder, builder->done / OVERVIEW_LEAF);
-    *bin = (struct matched_view_bin){.start = start,
-                                     .end = end,
-                                     .first_open = (int64_t)builder->first_open,
-                                     .open_count = (int32_t)(open_count(builder) - builder->first_open),
-                                     .earliest_send = start,
-                                     .latest_arrival = start};
+    int64_t left = overview->event_count - builder->done, count = MIN(left, OVERVIEW_LEAF);
+    struct matched_view_bin *leaf = bin_at(builder, builder->done / OVERVIEW_LEAF);
+    *leaf = (struct matched_view_bin){.start = events->start,
+                                      .end = left > count ? events[count].start
+                                                          : end_of_rank(builder, events, count),
+                                      .first_open = (int64_t)builder->first_open,
+                                      .open_count = (int32_t)(open_count(builder) - builder->first_open),
+                                      .earliest_send = events->start,
+                                      .latest_arrival = events->start};
     builder->first_open = open_count(builder);
-    builder->done += count;
     overview_stacks_clear(builder->stacks);
-    for (int32_t i = 0; i < bin->open_count; i++) {
-        overview_stacks_reopen(builder->stacks, open_call_at(builder, bin->first_open + i));
-        add_call(builder, start, end, *open_call_at(builder, bin->first_open + i), 0);
+    for (int32_t i = 0; i < leaf->open_count; i++) {
+        overview_stacks_reopen(builder->stacks, open_call_at(builder, leaf->first_open + i));
+        add_call(builder, leaf, *open_call_at(builder, leaf->first_open + i), 0);
     }
-    for (int64_t i = 0; i < count; i++)
-        add_call(builder, start, end, enter(builder->stacks, &events[i], row + i), 1);
-    close_shares(builder, bin);
+    /* An index needs the events only for those that stay open. */
+    if (builder->extent == OVERVIEW_PYRAMID || latest_end(events, count) > leaf->end)
+        add_events(builder, leaf, events, count);
+    builder->done += count;
+    close_shares(builder, leaf);
 }
 
 static void append_zeros(struct column *column, size_t size)
@@ -266,45 +329,24 @@ static void append_zeros(struct column *column, size_t size)
 void overview_begin_rank(struct overview *overview, int64_t first_event, int64_t event_count)
 {
     struct builder *builder = (struct builder *)overview;
-    builder->first_event = first_event;
-    builder->event_count = event_count;
+    overview->first_event = first_event;
+    overview->event_count = event_count;
     builder->done = 0;
     builder->first_bin = COLUMN_COUNT(&overview->bins, struct matched_view_bin);
     builder->first_open = open_count(builder);
     size_t bins = (size_t)overview_bin_count(event_count);
     append_zeros(&overview->bins, bins * sizeof(struct matched_view_bin));
     append_zeros(&overview->counters, bins * builder->counter_count * sizeof(double));
-}
-
-/* -1 for an event of another rank. */
-static int64_t leaf_of(const struct builder *builder, int64_t event)
-{
-    event -= builder->first_event;
-    return event >= 0 && event < builder->event_count ? event / OVERVIEW_LEAF : -1;
-}
-
-void overview_add_sent(struct overview *overview, int64_t event, int64_t arrival)
-{
-    struct builder *builder = (struct builder *)overview;
-    int64_t leaf = leaf_of(builder, event);
-    if (leaf >= 0 && arrival > bin_at(builder, leaf)->latest_arrival)
-        bin_at(builder, leaf)->latest_arrival = arrival;
-}
-
-void overview_add_received(struct overview *overview, int64_t event, int64_t send)
-{
-    struct builder *builder = (struct builder *)overview;
-    int64_t leaf = leaf_of(builder, event);
-    if (leaf >= 0 && send < bin_at(builder, leaf)->earliest_send)
-        bin_at(builder, leaf)->earliest_send = send;
+    overview->leaves = COLUMN_ROWS(&overview->bins, struct matched_view_bin) + builder->first_bin;
 }
 
 void overview_add_counter(struct overview *overview, const struct matched_counter_value *value)
 {
     struct builder *builder = (struct builder *)overview;
-    int64_t leaf = leaf_of(builder, value->event);
-    if (leaf >= 0 && (size_t)value->counter < builder->counter_count)
-        counters_at(builder, leaf)[value->counter] += (double)value->before + (double)value->inside;
+    const struct matched_view_bin *leaf = overview_leaf_of(overview, value->event);
+    if (leaf && (size_t)value->counter < builder->counter_count)
+        counters_at(builder, leaf - overview->leaves)[value->counter] +=
+            (double)value->before + (double)value->inside;
 }
 
 static void merge_bins(struct builder *builder, int64_t index, int64_t first, int64_t last)
@@ -333,7 +375,7 @@ static void merge_bins(struct builder *builder, int64_t index, int64_t first, in
 void overview_end_rank(struct overview *overview)
 {
     struct builder *builder = (struct builder *)overview;
-    struct overview_shape shape = overview_shape(builder->event_count);
+    struct overview_shape shape = overview_shape(overview->event_count);
     for (int level = 1; level < shape.levels; level++)
         for (int64_t index = shape.first[level], child = shape.first[level - 1]; child < shape.first[level];
              index++, child += OVERVIEW_FAN)

@@ -1,6 +1,7 @@
 /* The pyramid that summarises a rank's events for a viewer. A bin of level 0 is OVERVIEW_LEAF events, a bin
  * above is OVERVIEW_FAN bins, and the top level is one bin. Bins follow the events and not the clock, so a
- * burst is resolved as well as a steady run, and the size is linear in the events. */
+ * burst is resolved as well as a steady run, and the size is linear in the events. The bins and their
+ * open calls are the *index*; the shares and counters, which make it a pyramid, may be left out. */
 #pragma once
 
 #include "analyses/support/column.h"
@@ -65,9 +66,14 @@ static inline struct matched_view_share overview_clip(const struct matched_view_
 /* The rows of the tables of matched_view.h, for the ranks added so far. */
 struct overview {
     struct column bins, shares, open_calls, counters;
+    struct matched_view_bin *leaves; /* of the rank in progress, as are the next two */
+    int64_t first_event, event_count;
 };
 
-struct overview *overview_new(const uint8_t *layers, size_t functions, size_t counters);
+enum overview_extent { OVERVIEW_INDEX, OVERVIEW_PYRAMID };
+
+struct overview *overview_new(enum overview_extent extent, const uint8_t *layers, size_t functions,
+                              size_t counters);
 void overview_free(struct overview *overview);
 
 /* For each rank: begin, add its leaves in order, then its messages and counters in any order, and end.
@@ -75,7 +81,26 @@ void overview_free(struct overview *overview);
 void overview_begin_rank(struct overview *overview, int64_t first_event, int64_t event_count);
 /* The rank's next OVERVIEW_LEAF events and the one after them, as far as it has any. */
 void overview_add_leaf(struct overview *overview, const struct matched_event *events);
-void overview_add_sent(struct overview *overview, int64_t event, int64_t arrival);
-void overview_add_received(struct overview *overview, int64_t event, int64_t send);
 void overview_add_counter(struct overview *overview, const struct matched_counter_value *value);
 void overview_end_rank(struct overview *overview);
+
+/* NULL for an event of another rank. */
+static inline struct matched_view_bin *overview_leaf_of(const struct overview *overview, int64_t event)
+{
+    uint64_t offset = (uint64_t)(event - overview->first_event);
+    return offset < (uint64_t)overview->event_count ? &overview->leaves[offset / OVERVIEW_LEAF] : NULL;
+}
+
+static inline void overview_add_sent(struct overview *overview, int64_t event, int64_t arrival)
+{
+    struct matched_view_bin *leaf = overview_leaf_of(overview, event);
+    if (leaf)
+        leaf->latest_arrival = MAX(leaf->latest_arrival, arrival);
+}
+
+static inline void overview_add_received(struct overview *overview, int64_t event, int64_t send)
+{
+    struct matched_view_bin *leaf = overview_leaf_of(overview, event);
+    if (leaf)
+        leaf->earliest_send = MIN(leaf->earliest_send, send);
+}

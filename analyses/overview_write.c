@@ -4,92 +4,117 @@
 #include "analyses/parallel/router.h"
 #include "analyses/support/sort.h"
 
+#define ARRIVAL_STRIP 512
+
 static uint32_t receiving_event(const struct end *receive)
 {
     return receive->done != TRACE_NONE ? receive->done : receive->event;
 }
 
+static bool is_arrival(const struct end *receive)
+{
+    return end_is_matched(receive) && !(receive->flags & END_PEEK);
+}
+
+/* A receive knows its partner's number among the peer's sends. That gives the row of /messages, less the
+ * unmatched sends before it, of which only the sender knows. So it sends a notice if there are any. */
 struct notice {
     int32_t receiver;
-    uint32_t receive;
-    int64_t message;
+    uint32_t receive, unmatched;
 };
 
 struct noticeboard {
     const struct trace *trace;
-    struct column messages; /* for each receive of this process, its row of /messages plus 1, or 0 */
-    size_t count;
+    int64_t *first_messages; /* by rank */
+    struct column unmatched; /* for each receive of this process, as a uint32_t; empty without notices */
 };
 
-static int64_t *messages_of(const struct noticeboard *board, const struct rank_trace *rank)
+static size_t receive_number(const struct trace *trace, const struct end *receive)
 {
-    return COLUMN_ROWS(&board->messages, int64_t) +
-           (rank->receives - COLUMN_ROWS(&board->trace->lists[LIST_RECEIVES], struct end));
+    return receive - COLUMN_ROWS(&trace->lists[LIST_RECEIVES], struct end);
 }
 
 static void take_notices(void *context, struct column *records)
 {
     struct noticeboard *board = context;
-    COLUMN_EACH(const struct notice, notice, records)
-        messages_of(board, trace_rank(board->trace, notice->receiver))[notice->receive] = notice->message + 1;
-    board->count += COLUMN_COUNT(records, struct notice);
+    const struct trace *trace = board->trace;
+    if (records->size && !board->unmatched.size)
+        column_zeros(&board->unmatched,
+                     COLUMN_COUNT(&trace->lists[LIST_RECEIVES], struct end) * sizeof(uint32_t));
+    COLUMN_EACH(const struct notice, notice, records) {
+        const struct end *receive = &trace_rank(trace, notice->receiver)->receives[notice->receive];
+        COLUMN_ROWS(&board->unmatched, uint32_t)[receive_number(trace, receive)] = notice->unmatched;
+    }
 }
 
-/* Only a sender knows the row of its message. */
 static void notify_receivers(struct noticeboard *board)
 {
     const struct trace *trace = board->trace;
-    int64_t row = trace->rank_count ? trace->ranks[0].row.first_message : 0;
-    column_zeros(&board->messages, COLUMN_COUNT(&trace->lists[LIST_RECEIVES], struct end) * sizeof(int64_t));
     struct router router = router_open(take_notices, NULL, board);
-    EACH_RANK(rank, trace)
-        for (const struct end *send = rank->sends; send < rank->sends + rank->send_count; send++)
-            if (end_is_matched(send))
-                *ROUTER_ADD(&router, trace->owners[send->peer], struct notice) =
-                    (struct notice){send->peer, send->partner, row++};
-    router_close(&router);
-}
-
-static void list_arrivals(const struct noticeboard *board, const struct rank_trace *rank, struct column *rows)
-{
-    bool sorted = true;
-    int64_t previous = -1;
-    rows->size = 0;
-    for (uint32_t i = 0; i < rank->receive_count; i++) {
-        int64_t message = messages_of(board, rank)[i] - 1;
-        if (message < 0)
+    EACH_RANK(rank, trace) {
+        board->first_messages[rank->rank] = rank->row.first_message;
+        if (rank->row.message_count == rank->send_count)
             continue;
-        int64_t event = trace_event_row(board->trace, rank->rank, receiving_event(&rank->receives[i]));
-        *COLUMN_ADD(rows, struct matched_arrival) = (struct matched_arrival){event, message};
-        sorted = sorted && event >= previous;
-        previous = event;
+        uint32_t unmatched = 0;
+        for (const struct end *send = rank->sends; send < rank->sends + rank->send_count; send++)
+            if (!end_is_matched(send))
+                unmatched++;
+            else if (unmatched)
+                *ROUTER_ADD(&router, trace->owners[send->peer], struct notice) =
+                    (struct notice){send->peer, send->partner, unmatched};
     }
-    if (!sorted)
-        SORT_BY(rows, struct matched_arrival, event);
+    router_close(&router);
+    exchange_reduce(board->first_messages, (size_t)trace->size, REDUCE_SUM);
 }
 
-static void write_arrivals(const struct trace *trace, struct matched_writer *writer)
+static struct matched_arrival arrival_of(const struct noticeboard *board, const struct rank_trace *rank,
+                                         const struct end *receive)
 {
-    struct noticeboard board = {.trace = trace};
+    const uint32_t *unmatched = COLUMN_ROWS(&board->unmatched, uint32_t);
+    return (struct matched_arrival){trace_event_row(board->trace, rank->rank, receiving_event(receive)),
+                                    board->first_messages[receive->peer] + receive->partner -
+                                        (unmatched ? unmatched[receive_number(board->trace, receive)] : 0)};
+}
+
+/* What the pass for the pyramid learns of the receives. */
+struct census {
+    size_t arrivals;
+    bool unsorted; /* some rank's are not in the order of their receiving events */
+};
+
+/* Rows that need no sorting are written a few at a time, from the cache. */
+static void write_arrivals(const struct trace *trace, struct census census, struct matched_writer *writer)
+{
+    struct noticeboard board = {.trace = trace, .first_messages = g_new0(int64_t, trace->size)};
     struct column rows = {0};
     notify_receivers(&board);
-    matched_begin(writer, MATCHED_ARRIVAL, board.count, true);
-    EACH_RANK(rank, trace) {
-        list_arrivals(&board, rank, &rows);
-        matched_append(writer, rows.data, COLUMN_COUNT(&rows, struct matched_arrival));
-    }
+    matched_begin(writer, MATCHED_ARRIVAL, census.arrivals, true);
+    EACH_RANK(rank, trace)
+        for (uint32_t first = 0, last; first < rank->receive_count; first = last) {
+            last = census.unsorted ? rank->receive_count : MIN(first + ARRIVAL_STRIP, rank->receive_count);
+            rows.size = 0;
+            for (const struct end *receive = rank->receives + first; receive < rank->receives + last;
+                 receive++)
+                if (is_arrival(receive))
+                    *COLUMN_ADD(&rows, struct matched_arrival) = arrival_of(&board, rank, receive);
+            if (census.unsorted)
+                SORT_BY(&rows, struct matched_arrival, event);
+            matched_append(writer, rows.data, COLUMN_COUNT(&rows, struct matched_arrival));
+        }
     matched_end(writer);
     column_free(&rows);
-    column_free(&board.messages);
+    column_free(&board.unmatched);
+    g_free(board.first_messages);
 }
 
-static void add_events(struct overview *overview, const struct trace *trace, const struct rank_trace *rank)
+static void add_leaves(struct overview *overview, const struct trace *trace, const struct rank_trace *rank)
 {
     struct matched_event rows[OVERVIEW_LEAF + 1];
     for (uint32_t first = 0; first < rank->event_count; first += OVERVIEW_LEAF) {
         uint32_t count = MIN(OVERVIEW_LEAF + 1, rank->event_count - first);
         for (uint32_t i = 0; i < count; i++) {
             const struct event *event = &rank->events[first + i];
+            __builtin_prefetch(&rank->events[MIN(first + i + OVERVIEW_LEAF, rank->event_count)]);
             rows[i] = (struct matched_event){.start = event->start,
                                              .duration = event->end - event->start,
                                              .function = (int32_t)trace->site_functions[event->site],
@@ -101,17 +126,29 @@ static void add_events(struct overview *overview, const struct trace *trace, con
     }
 }
 
-static void add_rank(struct overview *overview, const struct trace *trace, const struct rank_trace *rank)
+static void add_receives(struct overview *overview, const struct rank_trace *rank, struct census *census)
+{
+    for (uint32_t i = 0, previous = 0; i < rank->receive_count; i++) {
+        if (!is_arrival(&rank->receives[i]))
+            continue;
+        uint32_t event = receiving_event(&rank->receives[i]);
+        overview_add_received(overview, overview->first_event + event, rank->departures[i]);
+        census->arrivals++;
+        census->unsorted |= event < previous;
+        previous = event;
+    }
+}
+
+static void add_rank(struct overview *overview, const struct trace *trace, const struct rank_trace *rank,
+                     struct census *census)
 {
     int64_t first = trace->first_events[rank->rank];
     overview_begin_rank(overview, first, rank->event_count);
-    add_events(overview, trace, rank);
+    add_leaves(overview, trace, rank);
     for (uint32_t i = 0; i < rank->send_count; i++)
         if (end_is_matched(&rank->sends[i]))
             overview_add_sent(overview, first + rank->sends[i].event, rank->arrivals[i].end);
-    for (uint32_t i = 0; i < rank->receive_count; i++)
-        if (end_is_matched(&rank->receives[i]) && !(rank->receives[i].flags & END_PEEK))
-            overview_add_received(overview, first + receiving_event(&rank->receives[i]), rank->departures[i]);
+    add_receives(overview, rank, census);
     for (uint32_t i = 0; i < rank->reading_count; i++) {
         const struct reading *reading = &rank->readings[i];
         overview_add_counter(overview, &(struct matched_counter_value){first + reading->event,
@@ -126,14 +163,16 @@ static void write_rows(struct matched_writer *writer, enum matched_table table, 
     matched_write(writer, table, rows->data, rows->size / matched_schemas[table].row_size);
 }
 
-static void write_pyramid(const struct trace *trace, struct matched_writer *writer)
+static struct census write_bins(const struct trace *trace, enum overview_extent extent,
+                                struct matched_writer *writer)
 {
+    struct census census = {0};
     g_autofree uint8_t *layers = g_malloc(trace->function_count + 1);
     for (uint32_t i = 0; i < trace->function_count; i++)
         layers[i] = overview_layer_named(trace_layer_names[trace->function_layers[i]]);
-    struct overview *overview = overview_new(layers, trace->function_count, trace->counter_count);
+    struct overview *overview = overview_new(extent, layers, trace->function_count, trace->counter_count);
     EACH_RANK(rank, trace)
-        add_rank(overview, trace, rank);
+        add_rank(overview, trace, rank, &census);
     int64_t first_share =
         exchange_sum_before((int64_t)COLUMN_COUNT(&overview->shares, struct matched_view_share));
     int64_t first_open =
@@ -143,15 +182,16 @@ static void write_pyramid(const struct trace *trace, struct matched_writer *writ
         bin->first_open += first_open;
     }
     write_rows(writer, MATCHED_VIEW_BIN, &overview->bins);
-    write_rows(writer, MATCHED_VIEW_SHARE, &overview->shares);
     write_rows(writer, MATCHED_VIEW_CALL, &overview->open_calls);
-    write_rows(writer, MATCHED_VIEW_COUNTER, &overview->counters);
+    if (extent == OVERVIEW_PYRAMID) {
+        write_rows(writer, MATCHED_VIEW_SHARE, &overview->shares);
+        write_rows(writer, MATCHED_VIEW_COUNTER, &overview->counters);
+    }
     overview_free(overview);
+    return census;
 }
 
 void overview_write(const struct trace *trace, struct matched_writer *writer, bool pyramid)
 {
-    write_arrivals(trace, writer);
-    if (pyramid)
-        write_pyramid(trace, writer);
+    write_arrivals(trace, write_bins(trace, pyramid ? OVERVIEW_PYRAMID : OVERVIEW_INDEX, writer), writer);
 }

@@ -12,6 +12,7 @@ from PIL import Image
 
 import harness
 from analysis_case import OUTPUT, pick, seeds
+from random_runs import random_run
 from synthetic import FINALIZE, Run, address_of, receive, send
 from viewer_support import COLLECTIVE, HEADLESS, HOSTILE, LANE, RECEIVE, SEND, ViewerCase, needs_gtv, story
 
@@ -455,6 +456,29 @@ class Indexes(Case):
         self.command("prlimit", "--data=70000000", harness.tool("mat"))
         with h5py.File(self.folder / OUTPUT) as file:
             self.assertGreater(sum(column.nbytes for column in file["view_shares"].values()), 16e6)
+
+    def test_matching_alone_writes_the_same_index(self):
+        self.write(busy_run(4))
+        whole, plain = self.matched(), self.matched("-m")
+        self.assertFalse({"view_shares", "view_counters"} & set(plain))
+        self.assertGreater(len(plain["view_open_calls"]["event"]), 50)
+        for table, names in [("view_bins", "start end first_open open_count earliest_send latest_arrival"),
+                             ("view_open_calls", "event function site thread depth start duration"),
+                             ("arrivals", "event message")]:
+            self.assertEqual(pick(plain[table], names), pick(whole[table], names), table)
+
+    def test_arrivals_skip_unmatched_ends(self):
+        """Receives complete in any order, some sends and receives have no partner, and probes are no arrivals."""
+        for seed in seeds(3, 40):
+            self.new_folder()
+            self.write(random_run(seed, 5, 500, ("lost", "filters", "polls")))
+            for tables in [self.matched("-m")] + [self.parallel_matched(3)] * harness.tool("pmat").exists():
+                messages = tables["messages"]
+                events = numpy.where(messages["recv_done_event"] < 0, messages["recv_event"],
+                                     messages["recv_done_event"])
+                self.assertTrue((numpy.diff(tables["arrivals"]["event"]) >= 0).all())
+                self.assertEqual(sorted(pick(tables["arrivals"], "event message")),
+                                 sorted(zip(events.tolist(), range(len(events)))))
 
     def test_arrivals_and_bins_as_h5py_sees_them(self):
         self.write(busy_run(2))

@@ -158,8 +158,7 @@ struct loaded *loaded_new(struct store *store, const struct choice *choice, GCan
     if (store->counts[MATCHED_ARRIVAL] == 0)
         rebuild_arrivals(loaded, cancel);
     for (int i = 0; i < loaded->track_count && !g_cancellable_is_cancelled(cancel); i++) {
-
-        if (!store->first_bins)
+        if (!store->first_bins || store->counts[MATCHED_VIEW_SHARE] == 0)
             rebuild_pyramid(loaded, &loaded->tracks[i], cancel);
         if (!g_cancellable_is_cancelled(cancel))
             find_lanes(loaded, &loaded->tracks[i]);

@@ -70,24 +70,55 @@ static void add_received(struct loaded *loaded, const struct track *track, GCanc
     }
 }
 
+struct indexed {
+    struct overview *overview;
+    int64_t first_bin;
+};
+
+static void copy_reach(void *context, const void *row, int64_t index)
+{
+    const struct indexed *indexed = context;
+    const struct matched_view_bin *leaf = row;
+    int64_t event = indexed->overview->first_event + (index - indexed->first_bin) * OVERVIEW_LEAF;
+    overview_add_sent(indexed->overview, event, leaf->latest_arrival);
+    overview_add_received(indexed->overview, event, leaf->earliest_send);
+}
+
+/* The file's index spares reading the messages, of which those received lie all over the file. */
+static void add_messages(struct loaded *loaded, const struct track *track, GCancellable *cancel)
+{
+    struct store *store = loaded->store;
+    if (store->first_bins) {
+        int64_t first = store->first_bins[track->rank];
+        store_scan(store, MATCHED_VIEW_BIN,
+                   MATCHED_COLUMN(VIEW_BIN, view_bin, earliest_send) |
+                       MATCHED_COLUMN(VIEW_BIN, view_bin, latest_arrival),
+                   (struct rows){first, first + track->shape.first[1]}, copy_reach,
+                   &(struct indexed){loaded->pyramid, first}, cancel);
+        return;
+    }
+    store_scan(store, MATCHED_MESSAGE,
+               MATCHED_COLUMN(MESSAGE, message, send_event) | MATCHED_COLUMN(MESSAGE, message, end),
+               track_messages(track), add_sent, loaded->pyramid, cancel);
+    add_received(loaded, track, cancel);
+}
+
 void rebuild_pyramid(struct loaded *loaded, struct track *track, GCancellable *cancel)
 {
     struct store *store = loaded->store;
     if (!loaded->pyramid)
-        loaded->pyramid = overview_new(store->layers, store->function_count, store->counts[MATCHED_COUNTER]);
+        loaded->pyramid = overview_new(OVERVIEW_PYRAMID, store->layers, store->function_count,
+                                       store->counts[MATCHED_COUNTER]);
     struct overview *overview = loaded->pyramid;
     struct rows events = track_events(track);
     track->first_bin = (int64_t)COLUMN_COUNT(&overview->bins, struct matched_view_bin);
     overview_begin_rank(overview, events.first, events.last - events.first);
     store_scan(store, MATCHED_EVENT, walk_event_columns(), events, add_event,
                &(struct leaf){.overview = overview, .last_event = events.last - 1}, cancel);
-    store_scan(store, MATCHED_MESSAGE,
-               MATCHED_COLUMN(MESSAGE, message, send_event) | MATCHED_COLUMN(MESSAGE, message, end),
-               track_messages(track), add_sent, overview, cancel);
+    add_messages(loaded, track, cancel);
     store_scan(
         store, MATCHED_COUNTER_VALUE, MATCHED_ALL_COLUMNS,
         store_find(store, MATCHED_COUNTER_VALUE, MATCHED_COLUMN(COUNTER_VALUE, counter_value, event), events),
         add_counter, overview, cancel);
-    add_received(loaded, track, cancel);
     overview_end_rank(overview);
 }

@@ -102,7 +102,7 @@ static void classify_functions(struct private_store *store, const struct matched
     }
 }
 
-static void locate_pyramid(struct store *store)
+static void locate_bins(struct store *store)
 {
     if (store->counts[MATCHED_VIEW_BIN] == 0)
         return;
@@ -148,7 +148,7 @@ struct store *store_open(const char *path, GError **error)
     store->failed = !functions;
     if (functions)
         classify_functions(store, functions);
-    locate_pyramid(&store->public);
+    locate_bins(&store->public);
     if (store_check(&store->public, error))
         return &store->public;
     store_unref(&store->public);

@@ -44,7 +44,7 @@ struct store {
     int32_t rank_count, function_count;
     const struct function *functions; /* from -1, which is an unknown one */
     const uint8_t *layers;            /* by function */
-    int64_t *first_bins;              /* by rank; NULL if the file has no pyramid */
+    int64_t *first_bins;              /* by rank; NULL if the file has no index */
 };
 
 typedef struct store Store;
