@@ -1,5 +1,5 @@
-/* Reads a rank's HDF5 file as tables. Chunks in the collector's own encoding are unpacked directly. Any
- * other layout, such as h5repack leaves, goes through HDF5's filters. */
+/* Reads a rank's HDF5 file as tables. Chunks in the collector's own encoding are unpacked directly. Small
+ * tables, and any other layout, such as h5repack leaves, go through HDF5's filters. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +8,10 @@
 #include "collect/format/chunk.h"
 #include "collect/format/hdf5_support.h"
 #include "collect/format/source.h"
+
+#define SMALL_FILE (128U << 10)
+#define SMALL_TABLE \
+    (8U << 10) /* bytes, which HDF5 reads in less time than it takes to say how they are stored */
 
 struct table_reader {
     hid_t dataset;
@@ -31,17 +35,25 @@ static bool has_filter(hid_t creation, unsigned index, H5Z_filter_t filter)
     return H5Pget_filter2(creation, index, NULL, &values, NULL, 0, NULL, NULL) == filter;
 }
 
-static void choose_chunks(struct table_reader *reader, enum trace_table table)
+/* The rows of a chunk, or 0 unless the table is in the collector's own encoding. */
+static hsize_t packed_rows(hid_t dataset, enum trace_table table)
 {
-    size_t most = CHUNK_MAX_BYTES / trace_schemas[table].row_size;
-    hid_t creation = H5Dget_create_plist(reader->dataset), type = H5Dget_type(reader->dataset);
+    hid_t creation = H5Dget_create_plist(dataset), type = H5Dget_type(dataset);
     hsize_t rows = 0;
-    reader->direct = H5Pget_nfilters(creation) == 2 && has_filter(creation, 0, H5Z_FILTER_SHUFFLE) &&
-                     has_filter(creation, 1, H5Z_FILTER_DEFLATE) && H5Pget_chunk(creation, 1, &rows) == 1 &&
-                     rows > 0 && rows <= most && H5Tequal(type, hdf5_row_type(table)) > 0;
-    reader->chunk_rows = reader->direct ? rows : reader->count < most ? reader->count : most;
+    bool packed = H5Pget_nfilters(creation) == 2 && has_filter(creation, 0, H5Z_FILTER_SHUFFLE) &&
+                  has_filter(creation, 1, H5Z_FILTER_DEFLATE) && H5Pget_chunk(creation, 1, &rows) == 1 &&
+                  H5Tequal(type, hdf5_row_type(table)) > 0;
     H5Tclose(type);
     H5Pclose(creation);
+    return packed ? rows : 0;
+}
+
+static void choose_chunks(struct table_reader *reader, enum trace_table table)
+{
+    size_t size = trace_schemas[table].row_size, most = CHUNK_MAX_BYTES / size;
+    hsize_t rows = reader->count > SMALL_TABLE / size ? packed_rows(reader->dataset, table) : 0;
+    reader->direct = rows > 0 && rows <= most;
+    reader->chunk_rows = reader->direct ? rows : reader->count < most ? reader->count : most;
 }
 
 static bool hdf5_count(struct source *source, enum trace_table table, uint64_t *rows,
@@ -93,7 +105,10 @@ static bool read_filtered(struct table_reader *reader, enum trace_table table)
     hsize_t count = left < reader->chunk_rows ? left : reader->chunk_rows;
     /* HDF5 leaves alone the fields that the file lacks. */
     memset(reader->chunk, 0, count * trace_schemas[table].row_size);
-    return hdf5_read_rows(reader->dataset, hdf5_row_type(table), first, count, reader->chunk);
+    hid_t type = hdf5_row_type(table);
+    return count == reader->count
+               ? H5Dread(reader->dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, reader->chunk) >= 0
+               : hdf5_read_rows(reader->dataset, type, first, count, reader->chunk);
 }
 
 static bool hdf5_read(struct source *source, enum trace_table table, void *rows, size_t count,
@@ -135,13 +150,26 @@ static void hdf5_close(struct source *source)
     free(file);
 }
 
+/* HDF5 makes some forty reads in opening the tables, so a small file is read at once instead, and
+ * needs no cache of chunks. The lists stay open for the life of the process. */
+static hid_t file_access(bool at_once)
+{
+    static hid_t lists[2];
+    if (lists[at_once] <= 0) {
+        lists[at_once] = hdf5_file_access();
+        if (at_once) {
+            H5Pset_cache(lists[at_once], 0, 0, 0, 0);
+            H5Pset_fapl_core(lists[at_once], SMALL_FILE, false);
+        }
+    }
+    return lists[at_once];
+}
+
 static bool load(struct hdf5_source *file, struct format_error *error)
 {
     struct source *source = &file->source;
     hdf5_start();
-    hid_t access = hdf5_file_access();
-    file->file = H5Fopen(file->path, H5F_ACC_RDONLY, access);
-    H5Pclose(access);
+    file->file = H5Fopen(file->path, H5F_ACC_RDONLY, file_access(source->bytes <= SMALL_FILE));
     if (file->file < 0)
         return hdf5_fail(error, file->path, "cannot read it as an HDF5 trace");
     uint64_t count;
