@@ -5,7 +5,8 @@
 #include "analyses/parallel/backend.h"
 #include "analyses/support/tool.h"
 
-#define PIECE ((size_t)1 << 30) /* MPI's counts are int */
+#define PIECE ((size_t)1 << 30)        /* MPI's counts are int */
+#define LAST_WORDS_MICROSECONDS 200000 /* a launcher drops the output that it has not read at an abort */
 
 #ifdef OPEN_MPI
 #define LAUNCHERS "the mpiexec of Open MPI, or srun --mpi=pmix"
@@ -47,6 +48,7 @@ void backend_stop(void)
 
 void backend_abort(void)
 {
+    g_usleep(LAST_WORDS_MICROSECONDS);
     MPI_Abort(MPI_COMM_WORLD, 1);
     _Exit(1);
 }
@@ -110,9 +112,14 @@ static void gather_values(int64_t value, int64_t *values)
     MPI_Allgather(&value, 1, MPI_INT64_T, values, 1, MPI_INT64_T, MPI_COMM_WORLD);
 }
 
+static void abort_with(const char *message)
+{
+    exchange_abort("%s", message);
+}
+
 struct matched_team exchange_team(void)
 {
     static MPI_Comm world;
     world = MPI_COMM_WORLD;
-    return (struct matched_team){process_self, process_count, &world, gather_values};
+    return (struct matched_team){process_self, process_count, &world, gather_values, abort_with};
 }

@@ -6,24 +6,27 @@
 
 static char cause[256];
 
-static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *data)
+void hdf5_note_cause(int number, const char *otherwise)
 {
-    (void)data;
+    /* HDF5 and MPI bury the system's cause in a long line of addresses and flags. */
+    bool plain =
+        number == ENOSPC || number == EDQUOT || number == EFBIG || number == EACCES || number == EROFS;
+    if (!cause[0])
+        snprintf(cause, sizeof cause, "%s", plain ? strerror(number) : otherwise);
+}
+
+static herr_t note_innermost(unsigned depth, const H5E_error2_t *entry, void *number)
+{
     if (depth == 0)
-        snprintf(cause, sizeof cause, "%s", entry->desc);
+        hdf5_note_cause(*(int *)number, entry->desc);
     return 0;
 }
 
 static herr_t note_failure(hid_t stack, void *data)
 {
-    if (cause[0])
-        return 0;
-    /* HDF5 buries the system's cause in a long line of addresses and flags. */
-    if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EACCES || errno == EROFS)
-        snprintf(cause, sizeof cause, "%s", strerror(errno));
-    else
-        H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, data);
-    return 0;
+    (void)data;
+    int number = errno;
+    return H5Ewalk2(stack, H5E_WALK_UPWARD, note_innermost, &number);
 }
 
 void hdf5_start(void)

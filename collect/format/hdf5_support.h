@@ -25,6 +25,9 @@ bool hdf5_read_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count, voi
 bool hdf5_write_attribute(hid_t object, const char *name, enum value_type type, size_t size,
                           const void *value);
 
+/* Notes a failure beneath HDF5, by its errno if that names a fault of the disk. */
+void hdf5_note_cause(int number, const char *otherwise);
+
 /* Sets "PATH: ACTION: CAUSE", with the cause of the first HDF5 call that failed since the last use of this.
  */
 void hdf5_error_set(struct format_error *error, const char *path, const char *action);

@@ -1,8 +1,10 @@
 #include "collect/format/matched_writer.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "collect/format/hdf5_support.h"
 
@@ -10,6 +12,7 @@
 #define STAGE_ROWS (1U << 18) /* so that a write is 1 or 2 MiB, on a boundary of that size */
 #define CHUNK_ROWS (1U << 15)
 #define STRIP_ROWS 256 /* that are split into columns within the first-level cache */
+#define SECONDS_TO_BE_ENDED 20
 
 struct staged_column {
     const struct matched_column *about;
@@ -20,8 +23,8 @@ struct staged_column {
 
 struct matched_writer {
     struct matched_team team;
-    const char *path;
-    bool compress, failed, any_failed;
+    const char *temporary, *path;
+    bool compress, failed;
     struct format_error error;
     hid_t file, transfer;
     char *stage;
@@ -42,7 +45,50 @@ static void check(struct matched_writer *writer, bool good)
         return;
     writer->failed = true;
     hdf5_error_set(&writer->error, writer->path, "cannot write");
+    if (writer->team.count == 1)
+        return;
+    /* Of several that fail together, the one that removes the file speaks. */
+    if (unlink(writer->temporary) != 0)
+        sleep(SECONDS_TO_BE_ENDED);
+    writer->team.abort(writer->error.text);
 }
+
+#ifdef H5_HAVE_PARALLEL
+static struct matched_writer *parallel_writer; /* an error handler of MPI takes no argument of ours */
+
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI's type
+static void file_failed(MPI_File *file, int *code, ...)
+{
+    (void)file;
+    int class, length;
+    char text[MPI_MAX_ERROR_STRING];
+    int cause = errno;
+    MPI_Error_class(*code, &class);
+    MPI_Error_string(class, text, &length);
+    hdf5_note_cause(cause, text);
+    check(parallel_writer, false);
+}
+
+/* A process whose write fails skips the collective calls that the others then wait in, inside HDF5 and inside
+ * MPI's collective I/O. So each process writes its own bytes, and a failure is caught before HDF5 sees it. */
+static void create_in_team(struct matched_writer *writer, hid_t access)
+{
+    H5Pset_fapl_mpio(access, *(const MPI_Comm *)writer->team.communicator, MPI_INFO_NULL);
+    if (writer->compress) {
+        H5Pset_dxpl_mpio(writer->transfer, H5FD_MPIO_COLLECTIVE);
+        H5Pset_dxpl_mpio_collective_opt(writer->transfer, H5FD_MPIO_INDIVIDUAL_IO);
+    }
+    void *file = NULL;
+    writer->file = H5Fcreate(writer->temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    check(writer, writer->file >= 0 && H5Fget_vfd_handle(writer->file, access, &file) >= 0);
+    MPI_Errhandler handler;
+    parallel_writer = writer;
+    MPI_File_create_errhandler(file_failed, &handler);
+    if (file)
+        MPI_File_set_errhandler(*(MPI_File *)file, handler);
+    MPI_Errhandler_free(&handler);
+}
+#endif
 
 static void gather(struct matched_writer *writer, int64_t value)
 {
@@ -58,11 +104,6 @@ static int64_t team_most(struct matched_writer *writer, int64_t value)
     for (int process = 0; process < writer->team.count; process++)
         value = writer->gathered[process] > value ? writer->gathered[process] : value;
     return value;
-}
-
-bool matched_writer_has_failed(struct matched_writer *writer)
-{
-    return writer->any_failed = team_most(writer, writer->failed);
 }
 
 /* HDF5's filters work in parallel only if all processes write together. */
@@ -81,6 +122,7 @@ struct matched_writer *matched_writer_open(const char *temporary, const char *pa
     if (!writer)
         abort();
     writer->team = *team;
+    writer->temporary = temporary;
     writer->path = path;
     writer->compress = compress;
     hdf5_start();
@@ -91,11 +133,10 @@ struct matched_writer *matched_writer_open(const char *temporary, const char *pa
     H5Pset_sieve_buf_size(access, 0);
 #ifdef H5_HAVE_PARALLEL
     if (team->count > 1)
-        H5Pset_fapl_mpio(access, *(const MPI_Comm *)team->communicator, MPI_INFO_NULL);
-    if (writes_together(writer))
-        H5Pset_dxpl_mpio(writer->transfer, H5FD_MPIO_COLLECTIVE);
+        create_in_team(writer, access);
 #endif
-    writer->file = H5Fcreate(temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    if (team->count == 1)
+        writer->file = H5Fcreate(temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     check(writer, writer->file >= 0);
     H5Pclose(access);
     return writer;
@@ -103,7 +144,7 @@ struct matched_writer *matched_writer_open(const char *temporary, const char *pa
 
 bool matched_writer_close(struct matched_writer *writer, struct format_error *error)
 {
-    if (!matched_writer_has_failed(writer))
+    if (!writer->failed)
         check(writer, H5Fclose(writer->file) >= 0);
     bool good = !writer->failed;
     *error = writer->error;
@@ -199,7 +240,7 @@ static void prepare_stage(struct matched_writer *writer, size_t count)
 static void begin(struct matched_writer *writer, enum matched_table table, const void *rows, size_t count,
                   bool optional)
 {
-    if (matched_writer_has_failed(writer))
+    if (writer->failed)
         return;
     const struct matched_schema *schema = writer->schema = &matched_schemas[table];
     hsize_t total = share_rows(writer, count);
@@ -230,7 +271,7 @@ static bool is_zero(const char *bytes, size_t size)
 static void write_stage(struct matched_writer *writer)
 {
     bool together = writes_together(writer);
-    for (size_t i = 0; i < writer->column_count && (together || !writer->failed); i++) {
+    for (size_t i = 0; i < writer->column_count && !writer->failed; i++) {
         const struct staged_column *column = &writer->columns[i];
         /* What is not written reads as zeros: a hole in the file, or a chunk that was never made. */
         if (!together && is_zero(column->values, writer->staged * column->size))
@@ -266,7 +307,7 @@ static void stage_rows(struct matched_writer *writer, const char *rows, size_t c
 
 void matched_append(struct matched_writer *writer, const void *rows, size_t count)
 {
-    for (const char *next = rows; count && !writer->any_failed;) {
+    for (const char *next = rows; count && !writer->failed;) {
         size_t room = STAGE_ROWS - (writer->first + writer->staged) % STAGE_ROWS;
         size_t part = count < STRIP_ROWS ? count : STRIP_ROWS;
         part = part < room ? part : room;
@@ -285,11 +326,11 @@ void matched_begin(struct matched_writer *writer, enum matched_table table, size
 
 void matched_end(struct matched_writer *writer)
 {
-    if (writer->any_failed)
+    if (writer->failed)
         return;
     while (writer->staged || (writes_together(writer) && writer->writes_left))
         write_stage(writer);
-    if (matched_writer_has_failed(writer))
+    if (writer->failed)
         return;
     for (size_t i = 0; i < writer->column_count; i++) {
         check(writer, H5Dclose(writer->columns[i].dataset) >= 0);
@@ -306,7 +347,7 @@ void matched_write(struct matched_writer *writer, enum matched_table table, cons
 
 void matched_write_summary(struct matched_writer *writer, const struct matched_summary *summary)
 {
-    if (matched_writer_has_failed(writer))
+    if (writer->failed)
         return;
     for (size_t i = 0; i < matched_summary_schema.column_count; i++) {
         const struct matched_column *about = &matched_summary_schema.columns[i];

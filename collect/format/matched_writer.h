@@ -1,6 +1,7 @@
 /* Writes the matched file, alone or by parallel HDF5, in large aligned pieces. Every process makes the same
- * calls, except for matched_append, and a table's rows are in the order of the processes. The first failure
- * makes all later calls do nothing, and matched_writer_close reports it. */
+ * calls, except for matched_append, and a table's rows are in the order of the processes. Alone, the first
+ * failure makes all later calls do nothing, and matched_writer_close reports it. In a team it removes the
+ * file and ends all processes, since parallel HDF5 cannot go on after one. */
 #pragma once
 
 #include "collect/format/error.h"
@@ -11,6 +12,8 @@ struct matched_team {
     const void *communicator; /* an MPI_Comm; unused by a team of one */
     /* Gives every process each process's value. */
     void (*gather)(int64_t value, int64_t *values);
+    /* Prints the message and ends all processes, from one. */
+    void (*abort)(const char *message);
 };
 
 struct matched_writer;
@@ -20,11 +23,7 @@ struct matched_writer;
 struct matched_writer *matched_writer_open(const char *temporary, const char *path,
                                            const struct matched_team *team, bool compress);
 
-/* Whether any process has failed. */
-bool matched_writer_has_failed(struct matched_writer *writer);
-
-/* Frees the writer. Returns false only on the processes that met the failure. After one, the file is left
- * open, since a parallel close can hang then: the process must exit without closing HDF5 or MPI. */
+/* Frees the writer. After a failure the file is left open: the process must exit without closing HDF5. */
 bool matched_writer_close(struct matched_writer *writer, struct format_error *error);
 
 /* A whole table. Text may be null, which is empty. */

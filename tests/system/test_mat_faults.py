@@ -2,6 +2,7 @@
 import random
 import shutil
 import subprocess
+from pathlib import Path
 
 import h5py
 
@@ -25,9 +26,9 @@ class FaultTest(AnalysisCase):
         if harness.tool("pmat").exists():
             yield [*harness.mpiexec(3, harness.PMAT_FLAVOUR), harness.tool("pmat")]
 
-    def assert_refused(self, *words, arguments=(), before=()):
+    def assert_refused(self, *words, arguments=()):
         for launcher in self.launchers():
-            done = self.command(*before, *launcher, *arguments, check=False, timeout=30,
+            done = self.command(*launcher, *arguments, check=False, timeout=60,
                                 env={"LSAN_OPTIONS": f"detect_leaks={int(len(launcher) == 1)}"})
             self.assertIn(done.returncode, (1, 2), done.stderr)
             self.assertLessEqual(len(done.stderr.splitlines()), 3, done.stderr)
@@ -80,15 +81,25 @@ class FaultTest(AnalysisCase):
 
     def test_full_disk(self):
         (self.folder / "small").mkdir()
-        mount = 'mount -t tmpfs -o size=$0 none small && "$@"; status=$?; ls small > left; exit $status'
+        mount = ('mount -t tmpfs -o size=$0 none small && "$@"; status=$?; '
+                 '{ du -sk small | cut -f1; ls small; } > left; exit $status')
         if self.command("unshare", "-rm", "sh", "-c", mount, "4k", "true", check=False).returncode:
             self.skipTest("no private mount is allowed here")
-        self.shape("halo", 4, 100_000)
-        for size, more in [("4k", []), ("1m", []), ("64k", ["-z"])]:
-            with self.subTest(size):
-                self.assert_refused("small/", "(?i)space|full", arguments=["-o", "small", *more],
-                                    before=["unshare", "-rm", "sh", "-c", mount, size])
-                self.assertEqual((self.folder / "left").read_text(), "")
+        self.shape("halo", 4, 20_000)
+        for more in [], ["-z"]:
+            for launcher in self.launchers():
+                def attempt(pages):
+                    done = self.command("unshare", "-rm", "sh", "-c", mount, pages * 4096, *launcher, "-o", "small",
+                                        *more, check=False, env={"LSAN_OPTIONS": "detect_leaks=0"})
+                    return done, (self.folder / "left").read_text().split()
+                used = int(attempt(10_000)[1][0]) // 4
+                # The last pages are HDF5's own tables, which it writes on closing the file.
+                for pages in [1, 16, used // 2, used - 1, *(range(used - 40, used) if harness.LONG else [])]:
+                    with self.subTest(more=more, processes=len(launcher), pages=pages):
+                        done, left = attempt(pages)
+                        self.assertEqual((done.returncode, left), (1, ["0"]), done.stderr)
+                        self.assertRegex(done.stderr, "^p?mat: small/.*No space left")
+                        self.assertEqual(done.stderr.count("mat: "), 1, done.stderr)
 
     @needs_pmat
     def test_the_launcher_of_another_mpi(self):
@@ -186,13 +197,12 @@ class FuzzTest(AnalysisCase):
         for seed in count:
             rng = random.Random(seed)
             self.new_folder()
-            victim = rng.choice([shutil.copy(path, self.folder) for path in sorted(source.glob("tractor_t.*"))])
-            data = bytearray(open(victim, "rb").read())
+            victim = rng.choice([Path(shutil.copy(path, self.folder)) for path in sorted(source.glob("tractor_t.*"))])
+            data = bytearray(victim.read_bytes())
             used = [i for i, byte in enumerate(data) if byte]
             for _ in range(rng.choice([1, 2, 8])):
                 data[min(len(data) - 1, rng.choice(used) + rng.randrange(4))] = rng.choice([0, 255, rng.randrange(256)])
-            with open(victim, "wb") as file:
-                file.write(data[:rng.randrange(len(data))] if rng.random() < 0.1 else data)
+            victim.write_bytes(data[:rng.randrange(len(data))] if rng.random() < 0.1 else data)
             self.assert_survives(seed)
 
     def test_damaged_rank_files(self):
