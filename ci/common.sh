@@ -42,4 +42,6 @@ build_peat() {
 # run_tests FOLDER [CTEST_OPTION...]
 run_tests() {
     ctest --output-on-failure --no-tests=error --timeout 1200 --parallel "$(nproc)" --test-dir "$@"
+    echo "Skipped, by reason:"
+    grep -o "\\.\\.\\. skipped .*" "$1/Testing/Temporary/LastTest.log" | cut -d' ' -f3- | sort | uniq -c || echo none
 }
