@@ -43,7 +43,8 @@ add_custom_command(OUTPUT ${generated}/function_list.h ${generated}/function_tab
                    DEPENDS mpi/generate.py mpi/functions.txt ${headers} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 add_custom_target(wrappers DEPENDS ${generated}/function_list.h)
 
-set(core clock counters drain finish folder launch layer modules nesting recorder regions settings sites stacks store warn writes)
+set(core clock command counters drain finish folder launch layer modules nesting recorder regions settings sites stacks
+    store warn writes)
 list(TRANSFORM core REPLACE ".+" "core/\\0.c")
 add_library(core OBJECT ${core} format/error.c format/map.c format/names.c format/packing.c format/schema.c format/totals.c)
 peat_guest(core)
@@ -80,7 +81,8 @@ if(mpich IN_LIST PEAT_FLAVOURS)
 endif()
 
 # Not sanitized: the launcher is also run with a collector preloaded, which the sanitizer refuses.
-add_executable(tractor launcher/main.c launcher/choose.c launcher/help.c core/settings.c format/error.c format/totals.c)
+add_executable(tractor launcher/main.c launcher/choose.c launcher/help.c core/command.c core/settings.c
+               format/error.c format/totals.c)
 peat_guest(tractor)
 target_compile_definitions(tractor PRIVATE OPENMP_RUNTIME="${PEAT_OPENMP_RUNTIME}")
 add_dependencies(tractor wrappers)

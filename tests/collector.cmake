@@ -6,7 +6,7 @@ endif()
 
 peat_test_preload(network apps/preload_network.c)
 peat_test_app(scenarios apps/scenarios/main.c apps/scenarios/collectives.c apps/scenarios/communicators.c
-              apps/scenarios/messages.c apps/scenarios/process.c DEPENDS apps/scenarios/scenario.h
+              apps/scenarios/messages.c apps/scenarios/process.c DEPENDS apps/scenarios/scenario.h apps/inside.h
               OPTIONS -pthread -Wno-stringop-overflow)
 peat_test_app(exceptions apps/exceptions.cpp OPTIONS -finstrument-functions -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX)
 peat_test_app(wrapped apps/wrapped.c)

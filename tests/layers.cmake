@@ -1,5 +1,5 @@
 # The programs for the tests of the optional layers. Where one is not built, its tests are skipped.
-peat_test_app(layer_traffic apps/layer_traffic.c)
+peat_test_app(layer_traffic apps/layer_traffic.c DEPENDS apps/inside.h OPTIONS -pthread)
 
 # GCC and clang reach the OpenMP runtime in different ways, so the program is built by both.
 function(peat_openmp_app name compiler source)

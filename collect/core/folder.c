@@ -32,8 +32,9 @@ int folder_make(char *absolute, size_t size, const char *path)
     return mkdir(absolute, 0777) == 0 || errno == EEXIST ? 0 : errno;
 }
 
-/* On these, a dirty mapping costs network traffic and locks, or is lost with the node. */
-static bool is_on_network(const char *folder)
+/* Over a network, a dirty mapping costs traffic and locks, or is lost with the node. With copy-on-write, a
+ * store needs new blocks, and is SIGBUS once the disk is full. */
+static bool is_unfit_for_mappings(const char *folder)
 {
     static const uint32_t types[] = {0x6969 /* NFS */,
                                      0x0bd00bd0 /* Lustre */,
@@ -45,7 +46,9 @@ static bool is_on_network(const char *folder)
                                      0xff534d42 /* CIFS */,
                                      0xfe534d42 /* SMB2 */,
                                      0x18031977 /* Weka */,
-                                     0x3e3f /* DVS */};
+                                     0x3e3f /* DVS */,
+                                     0x9123683e /* Btrfs */,
+                                     0x2fc12fc1 /* ZFS */};
     struct statfs status;
     if (statfs(folder, &status) != 0)
         return false;
@@ -65,7 +68,7 @@ const char *folder_for_mappings(const char *trace_folder)
                     own.st_dev == other.st_dev && own.st_ino == other.st_ino;
         return same ? NULL : chosen;
     }
-    if (!is_on_network(trace_folder))
+    if (!is_unfit_for_mappings(trace_folder))
         return NULL;
     return access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
 }

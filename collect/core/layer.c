@@ -46,14 +46,12 @@ static double ticks_per_nanosecond(void)
 }
 
 /* The calling thread, or NULL if it is in the collector or nothing is recorded. */
-ALWAYS_INLINE struct thread *free_thread(void)
+ALWAYS_INLINE struct thread *available_thread(void)
 {
     struct thread *thread = own_rank >= 0 ? current_thread : NULL;
     if (thread && unlikely(thread->state == THREAD_DETACHED))
         thread = recorder_attach();
-    if (thread && thread->state == THREAD_INSIDE)
-        nesting_check(thread, __builtin_frame_address(0));
-    return thread && thread->state != THREAD_BUSY ? thread : NULL;
+    return nesting_if_available(thread);
 }
 
 static uint32_t define_site(const char *name, enum trace_layer layer, uintptr_t caller)
@@ -137,7 +135,7 @@ ALWAYS_INLINE void append_event(struct thread *thread, uint32_t site, uint64_t s
 
 static bool enter(struct layer_function *function, uintptr_t caller)
 {
-    struct thread *thread = call.active ? NULL : free_thread();
+    struct thread *thread = call.active ? NULL : available_thread();
     if (!thread || (call.site = event_site(thread, function, caller)) == TRACE_NONE)
         return false;
     call.active = true;
@@ -150,15 +148,10 @@ static bool enter(struct layer_function *function, uintptr_t caller)
  * computation, so none ends a run. */
 static void fold_poll(struct thread *thread, uint64_t end, bool inside)
 {
-    struct call poll;
-    poll.signature = signature_of(KIND_CALL, call.site, 0);
-    poll.thread = thread;
-    poll.start = call.start;
-    poll.end = end;
-    poll.mode = MODE_TIMED;
-    poll.level = thread->level;
+    if (inside)
+        thread->slot.live->pending_start = end; /* the MPI call stays pending while the run grows */
     thread->polls_end = call.polls_block == thread->slot.live->sequence ? call.polls_end : 0;
-    recorder_fold_poll(&poll, inside ? UINT32_MAX : clock_ticks_per_microsecond);
+    recorder_fold_poll(thread, call.site, call.start, end, inside ? UINT32_MAX : clock_ticks_per_microsecond);
     call.polls_block = thread->slot.live->sequence;
     call.polls_end = thread->polls_end;
     thread->polls_end = 0;
@@ -176,7 +169,7 @@ static void leave(int64_t bytes)
     if (unlikely(call.opened)) {
         struct trace_signature signature = sized_signature(call.site, bytes);
         nesting_close_at(thread, CALL_KEY, &signature, end);
-    } else if (bytes == CALL_IDLE) {
+    } else if (bytes == CALL_IDLE && recorder_can_fold(call.start, end)) {
         fold_poll(thread, end, state == THREAD_INSIDE);
     } else {
         append_event(thread, call.site, call.start, end, bytes);
@@ -187,7 +180,7 @@ static void leave(int64_t bytes)
 FLATTEN static struct thread *open_event(struct layer_function *function, uintptr_t code, uint64_t key,
                                          uint64_t time)
 {
-    struct thread *thread = free_thread();
+    struct thread *thread = available_thread();
     uint32_t site = thread ? event_site(thread, function, code) : TRACE_NONE;
     if (site == TRACE_NONE)
         return NULL;
@@ -207,7 +200,7 @@ static void close_for(struct thread *thread, uint64_t key, uint64_t time)
 
 FLATTEN static void close_event(uint64_t key, uint64_t time)
 {
-    struct thread *thread = free_thread();
+    struct thread *thread = available_thread();
     if (thread)
         close_for(thread, key, time);
 }
@@ -215,7 +208,7 @@ FLATTEN static void close_event(uint64_t key, uint64_t time)
 static void mark(enum record_kind kind, uint64_t envelope, int64_t bytes)
 {
     static struct layer_function function = {"transfer", LAYER_TRANSPORT, 0};
-    struct thread *thread = free_thread();
+    struct thread *thread = available_thread();
     if (!thread || !transfers_are_recorded)
         return;
     if (unlikely(!transfer_was_seen))

@@ -131,8 +131,10 @@ void nesting_keep_pending(struct thread *thread)
     struct live_slot *live = thread->slot.live;
     if (thread->level > call->level + (call->mode & MODE_TIMED ? 1 : 0))
         return;
-    live->pending[0] = call->signature;
-    live->pending[0].flags |= thread->level > call->level ? RECORD_CLOSES : 0;
+    uint64_t words[4];
+    signature_words(words, &call->signature);
+    words[3] |= thread->level > call->level ? (uint64_t)RECORD_CLOSES << 48 : 0;
+    signature_store(&live->pending[0], words); /* it may be pending already, so never without its flag */
     live->pending_start = thread->last;
     __atomic_store_n(&live->pending_at, live->record_count + 1, __ATOMIC_RELEASE);
 }

@@ -14,6 +14,14 @@ struct open_event {
  * exception or longjmp has left it, closes it and makes the thread idle. */
 void nesting_check(struct thread *thread, const void *frame);
 
+/* The same thread, or NULL if it is null or in the collector. */
+ALWAYS_INLINE struct thread *nesting_if_available(struct thread *thread)
+{
+    if (thread && thread->state == THREAD_INSIDE)
+        nesting_check(thread, __builtin_frame_address(0));
+    return thread && thread->state != THREAD_BUSY ? thread : NULL;
+}
+
 /* The program has been called back: the call in progress becomes an open event, unless it is one already. */
 void nesting_open_call(struct thread *thread);
 

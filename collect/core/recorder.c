@@ -200,59 +200,60 @@ void recorder_end_slow(struct call *call)
 }
 
 /* Adds a failed poll to the run that the block ends with, in place. */
-static bool extend_polls(struct thread *thread, const struct call *call, uint64_t longest_gap)
+static bool extend_polls(struct thread *thread, uint32_t site, uint64_t start, uint64_t end,
+                         uint64_t longest_gap)
 {
     struct live_slot *live = thread->slot.live;
     if (thread->polls_end != live->record_count || !thread->polls_end ||
-        call->start - thread->last >= longest_gap || (call->end - thread->polls_start) >> 32 ||
-        call->end < call->start)
+        start - thread->last >= longest_gap || !recorder_can_fold(thread->polls_start, end))
         return false;
     uint32_t member = thread->polls_first + 1;
     while (member < thread->polls_end &&
-           live->ring[live->records[member].signature % SIGNATURE_RING].site != call->signature.site)
+           live->ring[live->records[member].signature % SIGNATURE_RING].site != site)
         member++;
     if (member - thread->polls_first > MAX_POLL_SITES)
         return false;
-    live->pending_at = 0;
-    live->records[thread->polls_first].duration = (uint32_t)(call->end - thread->polls_start);
-    thread->last = call->end;
+    live->records[thread->polls_first].duration = (uint32_t)(end - thread->polls_start);
+    thread->last = end;
     if (member == thread->polls_end) {
-        struct trace_signature part = signature_of(KIND_POLL, call->signature.site, RECORD_PART);
-        thread->polls_end = recorder_put(thread, &part, 1, call->end - call->start);
+        struct trace_signature part = signature_of(KIND_POLL, site, RECORD_PART);
+        thread->polls_end = recorder_put(thread, &part, 1, end - start);
     } else {
         live->records[member].gap++;
-        live->records[member].duration += (uint32_t)(call->end - call->start);
+        live->records[member].duration += (uint32_t)(end - start);
     }
     return true;
 }
 
-/* In place of recorder_commit, for a poll that found nothing. */
-void recorder_commit_poll(struct call *call)
+void recorder_fold_poll(struct thread *thread, uint32_t site, uint64_t start, uint64_t end,
+                        uint64_t longest_gap)
 {
-    recorder_fold_poll(call, clock_ticks_per_microsecond);
+    if (extend_polls(thread, site, start, end, longest_gap))
+        return;
+    if (thread->slot.live->record_count >= thread->record_limit)
+        recorder_flush(thread);
+    struct trace_signature run = signature_of(KIND_POLL_RUN, site, 0);
+    struct trace_signature part = signature_of(KIND_POLL, site, RECORD_PART);
+    uint64_t gap = recorder_advance(thread, start);
+    thread->polls_start = thread->last;
+    uint64_t duration = recorder_advance(thread, end);
+    thread->polls_first = recorder_put(thread, &run, gap, duration) - 1;
+    thread->polls_end = recorder_put(thread, &part, 1, duration);
 }
 
-void recorder_fold_poll(struct call *call, uint64_t longest_gap)
+void recorder_commit_poll(struct call *call)
 {
     struct thread *thread = call->thread;
-    struct live_slot *live = thread->slot.live;
-    signature_reset(&call->signature, KIND_CALL, call->signature.site,
-                    call->signature.flags & RECORD_UNTIMED);
-    if (thread->level > call->level || call->mode & MODE_COUNTERS || (call->end - call->start) >> 32) {
+    struct trace_signature *signature = &call->signature;
+    if (thread->level > call->level || call->mode & MODE_COUNTERS ||
+        !recorder_can_fold(call->start, call->end)) {
+        signature_reset(signature, KIND_CALL, signature->site, signature->flags & RECORD_UNTIMED);
         recorder_commit(call);
-    } else if (call->mode & MODE_UNTIMED) {
-        live->pending_at = 0;
-    } else if (!extend_polls(thread, call, longest_gap)) {
-        if (live->record_count >= thread->record_limit)
-            recorder_flush(thread);
-        struct trace_signature part = signature_of(KIND_POLL, call->signature.site, RECORD_PART);
-        call->signature.kind = KIND_POLL_RUN;
-        uint64_t gap = recorder_advance(thread, call->start);
-        thread->polls_start = thread->last;
-        uint64_t duration = recorder_advance(thread, call->end);
-        thread->polls_first = recorder_put(thread, &call->signature, gap, duration) - 1;
-        thread->polls_end = recorder_put(thread, &part, 1, duration);
+        return;
     }
+    thread->slot.live->pending_at = 0;
+    if (!(call->mode & MODE_UNTIMED))
+        recorder_fold_poll(thread, signature->site, call->start, call->end, clock_ticks_per_microsecond);
 }
 
 /* Picoseconds for a call that does nothing, on a scratch thread: the quickest of a few batches. */
@@ -301,6 +302,7 @@ void recorder_finish(void)
     drain_stop();
     if (paths && finish_convert(paths) && own_rank == 0)
         finish_announce(paths, world_size);
+    store_release_files();
     current_thread = thread;
     errno = saved;
 }

@@ -99,8 +99,18 @@ OUT_OF_LINE void recorder_enter_slow(struct call *call);
 OUT_OF_LINE void recorder_close_call(struct call *call);
 OUT_OF_LINE void recorder_end_slow(struct call *call);
 void recorder_attend(struct thread *thread);
-void recorder_commit_poll(struct call *call);
-OUT_OF_LINE void recorder_fold_poll(struct call *call, uint64_t longest_gap);
+
+/* In place of recorder_commit, for a poll that found nothing, or a filtered call that needs no record. */
+OUT_OF_LINE void recorder_commit_poll(struct call *call);
+
+/* Adds a failed poll to the thread's latest run of them, or begins a run. */
+void recorder_fold_poll(struct thread *thread, uint32_t site, uint64_t start, uint64_t end,
+                        uint64_t longest_gap);
+
+static inline bool recorder_can_fold(uint64_t start, uint64_t end)
+{
+    return !((end - start) >> 32);
+}
 
 ALWAYS_INLINE struct cached_site *site_cache_ways(struct thread *thread, uint64_t key)
 {

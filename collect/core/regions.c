@@ -47,10 +47,8 @@ void region_open(struct thread *thread, const char *name, size_t length, uintptr
 /* Begins a region, or ends one if there is no caller. */
 static void change_region(uint64_t key, const char *name, size_t length, uintptr_t caller)
 {
-    struct thread *thread = recorder_attach();
-    if (thread && thread->state == THREAD_INSIDE)
-        nesting_check(thread, &thread);
-    if (!thread || thread->state == THREAD_BUSY)
+    struct thread *thread = nesting_if_available(recorder_attach());
+    if (!thread)
         return;
     enum thread_state state = thread->state;
     thread->state = THREAD_BUSY;

@@ -41,7 +41,7 @@ enum setting_type {
     SETTING(BOUNDARIES, TYPE_SIZES, "0,64,1k,16k,256k,4M", 0, "The largest size in each bin of the size histogram, up to 31. pmat and mat read it too.") \
     SETTING(COMPRESS_EVENTS, TYPE_SWITCH, "1", 0, "0 stores plain chunks.") \
     SETTING(USE_REALTIME_DUMP, TYPE_SWITCH, "1", 0, "0 keeps events in memory until MPI_Finalize, so a killed run loses them.") \
-    SETTING(TMP_DIR, TYPE_PATH, "", 0, "A node-local folder for the mappings. Without it they go beside the trace, or to /dev/shm if that is on a network file system.") \
+    SETTING(TMP_DIR, TYPE_PATH, "", 0, "A node-local folder for the mappings. Without it they go beside the trace, or to /dev/shm if that is on a network or copy-on-write file system.") \
     SETTING(SYSTEM_CLOCK, TYPE_SWITCH, "0", 0, "Read the system clock even where the cycle counter can be trusted.") \
     SETTING(USE_PTPD, TYPE_SWITCH, "0", 0, "The system clock is disciplined by PTP: follow it through the run.") \
     SETTING(PTP_DEVICE, TYPE_PATH, "", 0, "Follow this PTP hardware clock, such as /dev/ptp0.")

@@ -468,14 +468,22 @@ const struct store_paths *store_close(void)
     return whole ? &store.paths : NULL;
 }
 
+void store_release_files(void)
+{
+    if (store.journal >= 0)
+        close(store.journal);
+    if (store.live >= 0)
+        close(store.live);
+    store.journal = store.live = -1;
+}
+
 void store_forget_in_child(void)
 {
     pthread_mutex_init(&store.lock, NULL);
-    if (store.journal < 0)
+    if (store.state == STORE_EARLY)
         return; /* the child may be the one that initialises MPI */
     store.state = STORE_ENDED;
     store.head = NULL;
-    close(store.journal);
-    store.journal = -1;
+    store_release_files();
     drain_forget_in_child();
 }

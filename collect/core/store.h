@@ -47,4 +47,7 @@ void store_open(const struct trace_header *identity, const char *suffix);
 /* Returns the paths, or NULL if there is no whole journal to convert. */
 const struct store_paths *store_close(void);
 
+/* Then, so that files which were removed take no room while the program goes on. */
+void store_release_files(void);
+
 void store_forget_in_child(void);

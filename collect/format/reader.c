@@ -5,8 +5,6 @@
 
 #include "collect/format/map.h"
 
-#define MAX_BYTES (INT64_C(1) << 55)
-
 struct thread_ring {
     struct trace_signature *ring; /* grows to SIGNATURE_RING, so that short-lived threads cost little */
     uint64_t count;
@@ -161,7 +159,7 @@ static bool signature_is_valid(const struct rank_reader *reader, const struct tr
            reader->sites[signature->site].function != TRACE_NONE &&
            (names_thread || row_or_none(signature->comm, reader->counts[TABLE_COMMUNICATOR])) &&
            signature->peer >= PEER_OUTSIDE && signature->peer < reader->header.size &&
-           (uint64_t)signature->bytes < MAX_BYTES;
+           (uint64_t)signature->bytes <= TRACE_MAX_BYTES;
 }
 
 static bool read_signatures(struct reader *reader, struct thread_ring *thread, uint32_t count,

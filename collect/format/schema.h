@@ -17,6 +17,7 @@
 #define TRACE_MAX_RANKS (1 << 24)
 #define TRACE_MAX_BINS 32
 #define TRACE_MAX_COUNTERS 8
+#define TRACE_MAX_BYTES ((INT64_C(1) << 55) - 1)
 #define LAYER_MAX_BYTES (INT64_C(1) << 48)
 
 enum { PEER_NONE = -1, PEER_ANY = -2, PEER_OUTSIDE = -3 /* not in this job's world */ };

@@ -8,6 +8,7 @@
 
 #define LIBRARY "libze_loader.so.1"
 #define POOL_EVENTS 256
+#define FIRST_READINGS 4
 #define MAX_PENDING 65536 /* commands in flight; any more are left out of their lanes */
 
 /* Our events of one context. They last until it is destroyed. */
@@ -98,26 +99,38 @@ static void free_command(struct command *command)
     free(command);
 }
 
+/* Gives the device's present, in its cycles and in nanoseconds. A thread may be held up during any one
+ * reading, so the clock starts from several. */
+static bool read_device_clock(struct queue *queue, uint64_t *cycles, uint64_t *nanoseconds)
+{
+    for (int left = queue->clock.known ? 1 : FIRST_READINGS; left; left--) {
+        uint64_t host_time, earliest = LAYER.host->now();
+        if (REAL(zeDeviceGetGlobalTimestamps)(queue->device, &host_time, cycles) != ZE_RESULT_SUCCESS)
+            return false;
+        uint64_t latest = LAYER.host->now();
+        *nanoseconds = (uint64_t)((long double)*cycles * 1e9 / queue->properties.timerResolution);
+        device_clock_observe(&queue->clock, *nanoseconds, earliest, latest);
+    }
+    return true;
+}
+
 /* A kernel's timestamps have fewer bits than the device's clock, so they are counted back from its present.
  */
 static void record_command(const struct command *command, const ze_kernel_timestamp_data_t *times)
 {
     struct queue *queue = command->queue;
     const ze_device_properties_t *properties = &queue->properties;
-    uint64_t host_time, now, earliest = LAYER.host->now();
-    if (REAL(zeDeviceGetGlobalTimestamps)(queue->device, &host_time, &now) != ZE_RESULT_SUCCESS ||
+    uint64_t now, present;
+    if (!read_device_clock(queue, &now, &present) ||
         (!queue->lanes && !(queue->lanes = lanes_take("Level Zero", queue->device, properties->name))))
         return;
-    uint64_t latest = LAYER.host->now();
     uint32_t bits = properties->kernelTimestampValidBits < properties->timestampValidBits
                         ? properties->kernelTimestampValidBits
                         : properties->timestampValidBits;
     uint64_t mask = bits && bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
     double cycle = 1e9 / (double)properties->timerResolution;
-    uint64_t present = (uint64_t)((long double)now * cycle);
     uint64_t end = present - (uint64_t)((double)((now - times->kernelEnd) & mask) * cycle);
     uint64_t start = end - (uint64_t)((double)((times->kernelEnd - times->kernelStart) & mask) * cycle);
-    device_clock_observe(&queue->clock, present, earliest, latest);
     lanes_put(queue->lanes, command->site, device_clock_ticks(&queue->clock, start),
               device_clock_ticks(&queue->clock, end), command->bytes);
 }

@@ -4,28 +4,13 @@
 #include <limits.h>
 #include <link.h>
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/core/command.h"
+
 #define MAX_SEGMENTS 64
 #define MAX_DYNAMIC_ENTRIES 1024
-
-static int open_command(const char *command)
-{
-    if (strchr(command, '/'))
-        return open(command, O_RDONLY | O_NONBLOCK);
-    for (const char *path = getenv("PATH"); path && *path; path += strspn(path, ":")) {
-        char candidate[PATH_MAX];
-        int length = (int)strcspn(path, ":");
-        snprintf(candidate, sizeof candidate, "%.*s/%s", length, path, command);
-        if (access(candidate, X_OK) == 0)
-            return open(candidate, O_RDONLY | O_NONBLOCK);
-        path += length;
-    }
-    return -1;
-}
 
 /* Only sonames that one family alone uses: libmpi.so.12 was Open MPI's once, and libmpi.so.0 is MVAPICH's. */
 static const char *flavour_of_library(const char *name)
@@ -76,7 +61,9 @@ static const char *search_file(int file, const char *(*classify)(const char *nam
 
 static const char *search_command(const char *command, const char *(*classify)(const char *name))
 {
-    int file = open_command(command);
+    char path[PATH_MAX];
+    /* Like mpiexec, tractor also looks in the current folder. */
+    int file = open(command_find(path, sizeof path, command) ? path : command, O_RDONLY | O_NONBLOCK);
     if (file < 0)
         return NULL;
     const char *flavour = search_file(file, classify);

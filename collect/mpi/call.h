@@ -24,8 +24,9 @@ struct mpi_call {
     uintptr_t caller;
     int result;
     struct comm *comm;
-    uint64_t kept; /* a family's own, from before the call */
-    void *memory;  /* freed after the call */
+    struct members *peers; /* held for a wildcard source, since another thread may free the communicator */
+    uint64_t kept;         /* a family's own, from before the call */
+    void *memory;          /* freed after the call */
     int count;
     MPI_Request *handles; /* as they were before the call */
 };

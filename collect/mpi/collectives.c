@@ -37,7 +37,7 @@ static int64_t side_bytes(const struct mpi_call *call, enum side side)
     else if (call_has(call, side + ROLE_EACH) || call_has(call, side + ROLE_COUNTS))
         for (int peer = 0; peer < peers; peer++)
             bytes += gaps && comm->sources[peer] == MPI_PROC_NULL ? 0 : share_bytes(call, side, peer);
-    return bytes < MAX_MESSAGE_BYTES ? (int64_t)bytes : MAX_MESSAGE_BYTES;
+    return bytes < TRACE_MAX_BYTES ? (int64_t)bytes : TRACE_MAX_BYTES;
 }
 
 /* With MPI_IN_PLACE the other side's arguments describe this one too. */
@@ -82,7 +82,7 @@ void collective_after(struct mpi_call *call)
     /* Ranks may start their persistent collectives in any order, so each is a channel of its own. */
     if (unlikely(call->function->options & OPTION_PERSISTENT) && call->comm && call->result == MPI_SUCCESS)
         call->base->signature.comm = comm_define_channel(call->comm, comm_next_child(call->comm));
-    requests_commit_operation(call, 0, NULL);
+    requests_commit_operation(call, 0);
 }
 
 const struct family collective_family = {collective_before, collective_after, false};

@@ -9,7 +9,7 @@ ALWAYS_INLINE void status_describe(const MPI_Status *status, int32_t posted_peer
 {
     signature->peer = posted_peer == PEER_ANY ? members_world_rank(peers, status->MPI_SOURCE) : posted_peer;
     signature->tag = status->MPI_TAG;
-    signature->bytes = status_bytes(status) & ((INT64_C(1) << 55) - 1);
+    signature->bytes = status_bytes(status) & TRACE_MAX_BYTES;
 }
 
 static inline bool call_found_nothing(const struct mpi_call *call)

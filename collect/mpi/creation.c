@@ -41,7 +41,7 @@ static void derive_after(struct mpi_call *call)
         comm_add_copy(key, call->comm, call->kept, site, !call_has(call, ROLE_RESULT));
     else if (key && key != KEY(MPI_COMM_NULL))
         comm_add((MPI_Comm)key, call->kept, site);
-    requests_commit_operation(call, 0, NULL);
+    requests_commit_operation(call, 0);
 }
 
 const struct family derive_family = {derive_before, derive_after, false};
@@ -66,7 +66,7 @@ static void assemble_after(struct mpi_call *call)
         if (comm)
             make_collective(call, comm);
     }
-    requests_commit_operation(call, 0, NULL);
+    requests_commit_operation(call, 0);
 }
 
 const struct family assemble_family = {NULL, assemble_after, false};
@@ -85,7 +85,7 @@ static void release_after(struct mpi_call *call)
 {
     if (call->comm && call->result == MPI_SUCCESS)
         comm_remove(call->kept, call->comm);
-    requests_commit_operation(call, 0, NULL);
+    requests_commit_operation(call, 0);
 }
 
 const struct family release_family = {release_before, release_after, false};

@@ -5,7 +5,6 @@
 #include "collect/mpi/call.h"
 
 #define DATATYPE_CACHE_BITS 4
-#define MAX_MESSAGE_BYTES ((INT64_C(1) << 55) - 1)
 
 struct cached_datatype {
     MPI_Datatype type;
@@ -34,8 +33,7 @@ ALWAYS_INLINE int64_t datatype_bytes(MPI_Datatype type, int64_t count)
                        ? entry->size
                        : datatype_measure(type, entry);
     int64_t bytes;
-    return __builtin_mul_overflow(size, count, &bytes) || bytes > MAX_MESSAGE_BYTES ? MAX_MESSAGE_BYTES
-                                                                                    : bytes;
+    return __builtin_mul_overflow(size, count, &bytes) || bytes > TRACE_MAX_BYTES ? TRACE_MAX_BYTES : bytes;
 }
 
 /* The bytes of a side that has a count and a type. */

@@ -101,9 +101,13 @@ static struct thread *recording_thread(void)
     struct thread *thread = library_state == LIBRARY_OURS ? recorder_attach() : NULL;
     if (!thread && library_state == LIBRARY_OURS && store_has_ended())
         filter_stop();
-    if (thread && thread->state == THREAD_INSIDE)
-        nesting_check(thread, __builtin_frame_address(0));
-    return thread && thread->state != THREAD_BUSY ? thread : NULL;
+    return nesting_if_available(thread);
+}
+
+/* Calls before MPI_Init wait in memory, so only so many are recorded. */
+static unsigned mode_of(enum function_id id)
+{
+    return !functions[id].family && store_early_is_full() ? MODE_OFF : filter_modes[id];
 }
 
 static bool is_in_file_call(const struct thread *thread)
@@ -146,7 +150,7 @@ OUT_OF_LINE static word dispatch_slowly(word *arguments, enum function_id id, ui
     if (other_collector)
         return other_collector->c(arguments, id, caller);
     struct target target = {library_function(id, caller & VIA_PMPI), arguments, id, false};
-    unsigned mode = filter_modes[id];
+    unsigned mode = mode_of(id);
     struct thread *thread = mode ? recording_thread() : NULL;
     caller = thread ? find_program_caller(thread, id, caller) : 0;
     return caller ? record_slowly(thread, target, caller, mode) : pass_on(target);
@@ -158,7 +162,8 @@ word dispatch_c(word *arguments, enum function_id id, uintptr_t caller)
     unsigned mode = filter_modes[id];
     if (unlikely(id == FN_Type_free))
         datatypes_forget();
-    const struct cached_site *site = likely(mode) ? known_site(thread, id, caller) : NULL;
+    const struct cached_site *site =
+        likely(mode && !thread->attention) ? known_site(thread, id, caller) : NULL;
     if (unlikely(!site))
         return dispatch_slowly(arguments, id, caller);
     struct target target = {library_function(id, caller & VIA_PMPI), arguments, id, false};
@@ -205,7 +210,7 @@ word dispatch_fortran(word *arguments, enum function_id id, uintptr_t caller, in
         return 0;
     }
     struct thread *thread = recording_thread();
-    unsigned mode = filter_modes[id];
+    unsigned mode = mode_of(id);
     if (!thread || (mode && site_origin(caller_site(thread, id, caller)) != ORIGIN_PROGRAM))
         return pass_on(target);
     /* Some routines, such as those for attributes, never make the C call. */

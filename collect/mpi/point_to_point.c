@@ -17,6 +17,8 @@ ALWAYS_INLINE void describe(struct mpi_call *call, enum side side, enum record_k
     int32_t peer = receives && rank == MPI_ANY_SOURCE ? PEER_ANY : members_world_rank(comm->peers, rank);
     if (unlikely(peer == PEER_NONE))
         return;
+    if (peer == PEER_ANY)
+        call->peers = members_share(comm->peers);
     signature->kind = (uint16_t)kind;
     signature->comm = comm->row;
     signature->peer = peer;
@@ -25,15 +27,9 @@ ALWAYS_INLINE void describe(struct mpi_call *call, enum side side, enum record_k
         signature->bytes = call_bytes(call, side);
 }
 
-/* The group in which the status of a wildcard receive will name the sender. */
-static struct members *wildcard_peers(const struct mpi_call *call, const struct trace_signature *receive)
-{
-    return receive->peer == PEER_ANY ? call->comm->peers : NULL;
-}
-
 static void take_status(const struct mpi_call *call, struct trace_signature *receive)
 {
-    status_describe(ARGUMENT(call, MPI_Status *, ROLE_STATUS), receive->peer, call->comm->peers, receive);
+    status_describe(ARGUMENT(call, MPI_Status *, ROLE_STATUS), receive->peer, call->peers, receive);
 }
 
 void send_before(struct mpi_call *call)
@@ -47,7 +43,7 @@ void send_before(struct mpi_call *call)
 
 void send_after(struct mpi_call *call)
 {
-    requests_commit_operation(call, 0, NULL);
+    requests_commit_operation(call, 0);
 }
 
 const struct family send_family = {send_before, send_after, false};
@@ -62,7 +58,7 @@ void receive_after(struct mpi_call *call)
 {
     struct trace_signature *signature = &call->base->signature;
     if (call_has(call, ROLE_REQUEST)) {
-        requests_commit_operation(call, REQUEST_RECEIVES, wildcard_peers(call, signature));
+        requests_commit_operation(call, REQUEST_RECEIVES);
     } else if (signature->kind == KIND_RECEIVE && error_delivers(call->result)) {
         take_status(call, signature);
         call_commit(call);
@@ -98,7 +94,7 @@ void exchange_after(struct mpi_call *call)
             call->base->thread->requests++;
             request.flags |= REQUEST_ALSO_SENDS;
         }
-        request.peers = members_share(wildcard_peers(call, receive));
+        request.peers = members_share(call->peers);
         request_activate(&request, call);
         *receive = request.posted;
         const MPI_Request *variable = ARGUMENT(call, MPI_Request *, ROLE_REQUEST);
@@ -159,7 +155,7 @@ static void claim_after(struct mpi_call *call)
                                 ? requests_find(call, call->kept, ARGUMENT(call, void *, ROLE_MESSAGE))
                                 : NULL;
     if (!found) {
-        requests_commit_operation(call, 0, NULL);
+        requests_commit_operation(call, 0);
         return;
     }
     struct trace_signature *signature = &call->base->signature;
@@ -197,8 +193,8 @@ static void partitioned_after(struct mpi_call *call)
             datatype_bytes(ARGUMENT(call, MPI_Datatype, side + ROLE_TYPE),
                            call_count(call, side + ROLE_COUNT) * ARGUMENT(call, int, ROLE_PARTITIONS));
     }
-    requests_commit_operation(
-        call, REQUEST_PERSISTENT | (receives ? REQUEST_RECEIVES | REQUEST_AS_POSTED : 0), NULL);
+    requests_commit_operation(call,
+                              REQUEST_PERSISTENT | (receives ? REQUEST_RECEIVES | REQUEST_AS_POSTED : 0));
 }
 
 const struct family partitioned_family = {NULL, partitioned_after, false};

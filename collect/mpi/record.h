@@ -8,6 +8,7 @@
 #include "collect/mpi/call.h"
 #include "collect/mpi/callers.h"
 #include "collect/mpi/filter.h"
+#include "collect/mpi/members.h"
 
 struct target {
     any_function real;
@@ -68,6 +69,8 @@ ALWAYS_INLINE word record_call(struct thread *thread, struct target target, uint
         call_commit(&call);
     if (unlikely(call.memory))
         free(call.memory);
+    if (unlikely(call.peers))
+        members_release(call.peers);
     if (unlikely(mode & MODE_COUNTED))
         filter_count_call(&frame.base);
     recorder_end(&frame.base);

@@ -168,7 +168,7 @@ void requests_remove(struct request *request)
     unlock_shard(shard);
 }
 
-void requests_commit_operation(struct mpi_call *call, unsigned flags, struct members *peers)
+void requests_commit_operation(struct mpi_call *call, unsigned flags)
 {
     struct trace_signature *signature = &call->base->signature;
     if (unlikely(call->result != MPI_SUCCESS)) {
@@ -182,7 +182,8 @@ void requests_commit_operation(struct mpi_call *call, unsigned flags, struct mem
         struct request *request = add(call, KEY(*variable), variable);
         signature_copy(&request->posted, signature);
         request->flags = flags;
-        request->peers = members_share(peers);
+        request->peers = call->peers;
+        call->peers = NULL;
         if (flags & REQUEST_PERSISTENT || call->function->options & OPTION_PERSISTENT) {
             request->flags |= REQUEST_PERSISTENT;
             call_make_plain(call);

@@ -59,4 +59,4 @@ void requests_remove(struct request *request);
 
 /* Ends any call that has a signature and may make a request: starts it or keeps it for MPI_Start, as the
  * function's form says, and commits the call. A call that failed loses its meaning. */
-void requests_commit_operation(struct mpi_call *call, unsigned flags, struct members *peers);
+void requests_commit_operation(struct mpi_call *call, unsigned flags);

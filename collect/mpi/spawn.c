@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "collect/core/command.h"
 #include "collect/core/finish.h"
 #include "collect/core/folder.h"
 #include "collect/core/settings.h"
@@ -17,22 +18,6 @@ struct rewritten {
     char options[MAX_OPTIONS][OPTION_SIZE];
     char *pointers[]; /* the commands, their argument lists, and the lists' words */
 };
-
-/* A command that might not be found is left alone, so that MPI reports it as it would have. */
-static bool is_executable(const char *command)
-{
-    if (strchr(command, '/'))
-        return access(command, X_OK) == 0;
-    for (const char *path = getenv("PATH"); path && *path; path += strspn(path, ":")) {
-        char candidate[NAME_SIZE];
-        int length = (int)strcspn(path, ":");
-        snprintf(candidate, sizeof candidate, "%.*s/%s", length, path, command);
-        if (access(candidate, X_OK) == 0)
-            return true;
-        path += length;
-    }
-    return false;
-}
 
 static size_t count_words(char *const *words)
 {
@@ -69,7 +54,9 @@ void spawn_through_launcher(struct mpi_call *call)
     char ***lists = several ? (char ***)*list_place : (char ***)list_place;
     size_t words = 0;
     for (int i = 0; i < count; i++) {
-        if (!commands || !commands[i] || !is_executable(commands[i]))
+        /* A command that might not be found is left alone, so that MPI reports it as it would have. */
+        char path[NAME_SIZE];
+        if (!commands || !commands[i] || !command_find(path, sizeof path, commands[i]))
             return;
         words += 2 + MAX_OPTIONS + 2 + count_words(lists ? lists[i] : NULL);
     }

@@ -30,7 +30,7 @@ static void volume_after(struct mpi_call *call)
 {
     if (call->base->mode & MODE_UNTIMED)
         call_make_plain(call); /* matching has no use for it */
-    requests_commit_operation(call, 0, NULL);
+    requests_commit_operation(call, 0);
 }
 
 const struct family one_sided_family = {one_sided_before, volume_after, false};

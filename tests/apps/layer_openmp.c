@@ -12,12 +12,13 @@
 #define THREADS 3
 
 static volatile int sink;
+static int is_last_rank = 1;
 
-static void constructs(void)
+static void constructs(int rounds)
 {
     omp_lock_t lock;
     omp_init_lock(&lock);
-    for (int round = 0; round < 5; round++) {
+    for (int round = 0; round < rounds; round++) {
 #pragma omp parallel num_threads(THREADS) /* line: constructs */
         {
 #pragma omp for schedule(dynamic) nowait
@@ -41,12 +42,21 @@ static void constructs(void)
     }
 }
 
-/* Thread 1 works for 90 ms and the others for 30. Then the first thread works alone for 300. */
+/* Thread 1 works for 330 ms and the others for 30, and then the first works alone. A busy machine stretches
+ * these, so it prints the nanoseconds that the region and each thread's work really took. */
 static void imbalance(void)
 {
+    double work[THREADS], start = omp_get_wtime();
 #pragma omp parallel num_threads(THREADS) /* line: imbalance */
-    usleep(omp_get_thread_num() == 1 ? 90000 : 30000);
-    usleep(300000);
+    {
+        double begun = omp_get_wtime();
+        usleep(omp_get_thread_num() == 1 ? 330000 : 30000);
+        work[omp_get_thread_num()] = omp_get_wtime() - begun;
+    }
+    double whole = omp_get_wtime() - start;
+    if (is_last_rank)
+        printf("took %.0f %.0f %.0f %.0f\n", whole * 1e9, work[0] * 1e9, work[1] * 1e9, work[2] * 1e9);
+    usleep(50000);
 }
 
 static int fibonacci(int n)
@@ -96,14 +106,19 @@ int main(int argc, char **argv)
 {
 #ifndef NO_MPI
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
+    int rank, size;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    is_last_rank = rank == size - 1;
 #endif
     if (argc > 1 && strcmp(argv[1], "nested") == 0) {
         nested();
     } else if (argc > 1 && strcmp(argv[1], "places") == 0) {
         places();
     } else {
+        constructs(2);
         imbalance();
-        constructs();
+        constructs(3);
     }
 #ifndef NO_MPI
     MPI_Finalize();

@@ -2,7 +2,8 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "inside.h"
 
 static int rank, size;
 static char buffer[1 << 16], other[1 << 16];
@@ -41,7 +42,9 @@ static void overlap(void)
 static void messages(void)
 {
     if (rank == 0)
-        usleep(30000);
+        await_other_rank();
+    else if (rank == 1)
+        tell_when_inside_mpi(30);
     for (int i = 0; i < 10; i++)
         if (rank == 0)
             MPI_Send(buffer, 1000 + i, MPI_BYTE, 1, i, MPI_COMM_WORLD);
@@ -55,10 +58,21 @@ static void polls(void)
         MPI_Iprobe(MPI_ANY_SOURCE, 77, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
 }
 
+static void *kill_once_both_wait(void *thread)
+{
+    await_inside_mpi(*(pthread_t *)thread, 20);
+    await_other_rank();
+    raise(SIGKILL);
+    return NULL;
+}
+
 static void deadlock(void)
 {
-    MPI_Barrier(MPI_COMM_WORLD);
-    alarm(1);
+    pthread_t own = pthread_self();
+    if (rank == 0)
+        pthread_create(&(pthread_t){0}, NULL, kill_once_both_wait, &own);
+    else
+        tell_when_inside_mpi(20);
     MPI_Recv(buffer, 1, MPI_BYTE, (rank + 1) % size, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 

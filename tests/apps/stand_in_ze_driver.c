@@ -1,6 +1,6 @@
 /* A Level Zero driver without a device, for the real loader. Commands run in the call that submits them: a
  * kernel takes 5 ms and a copy 1 ms. Its clock counts 12 MHz from another origin, and a kernel's timestamps
- * keep only 24 bits, as real ones keep 32. */
+ * keep only 28 bits, as real ones keep 32. */
 #include <level_zero/ze_ddi.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-#define KERNEL_BITS 24
+#define KERNEL_BITS 28
 #define OK ZE_RESULT_SUCCESS
 
 struct _ze_event_pool_handle_t { // NOLINT(bugprone-reserved-identifier)

@@ -207,6 +207,11 @@ class Communicators(traced.Case):
         self.assertEqual(trace.messages("sender", "receiver"), [(0, 1), (1, 0)])
 
     @each_flavour
+    def test_a_blocking_wildcard_outlives_its_communicator(self, flavour):
+        trace = self.scenario("freed_while_waiting", flavour=flavour, optional=True, env={"MALLOC_PERTURB_": 85})
+        self.assertEqual(trace.messages("sender", "receiver"), [(1, 0)])
+
+    @each_flavour
     def test_sessions(self, flavour):
         for steps in ("aA", "aAbB", "abAB", "waWA", "awAW", "aAwW"):
             with self.subTest(steps):

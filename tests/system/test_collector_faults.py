@@ -4,6 +4,7 @@ import random
 import signal
 import struct
 import subprocess
+import time
 from pathlib import Path
 
 import harness
@@ -59,20 +60,41 @@ class Endings(traced.Case):
         self.end("abort", flags=["--use-realtime-dump=0"])
         self.assertEqual(list(self.read().tables["ranks"]["complete"]), [0, 0])
 
-    def test_a_network_folder_outlives_the_loss_of_the_node(self):
-        """The folder only claims to be on NFS. Removing the mappings stands in for wiping the node."""
-        for words, ranks in [((int(signal.SIGTERM),), (0,)), (("abort",), (0,)), ((int(signal.SIGKILL), 2600), (0, 1))]:
-            with self.subTest(words):
+    def mappings(self, folder):
+        """The node-local files of which the folder has copies. The test's end removes them."""
+        paths = [Path("/dev/shm", path.name) for path in (self.folder / folder).glob("*.live")]
+        for path in paths:
+            self.addCleanup(path.unlink, missing_ok=True)
+        return paths
+
+    def check_loss_of_node(self, folder, ranks):
+        """The folder only claims to be of its kind. Removing the mappings stands in for wiping the node."""
+        mappings = self.mappings(folder)
+        self.assertEqual(len(mappings), 2)
+        self.check_trace("-w", folder)
+        for path in mappings:
+            path.unlink()
+        self.check_trace("-w", folder, ranks=ranks)
+
+    def test_a_network_folder_gets_a_last_copy(self):
+        """So does a copy-on-write one, where a store to a mapped file on a full disk would be SIGBUS."""
+        for how, folder in [(int(signal.SIGTERM), "network"), ("abort", "network"), ("abort", "btrfs")]:
+            with self.subTest(how=how, folder=folder):
                 self.new_folder()
-                self.end(*words, flags=["-o", "network"], preloads=[preload("network")])
-                mappings = [Path("/dev/shm", name) for name in self.files("network") if name.endswith(".live")]
-                for path in mappings:
-                    self.addCleanup(path.unlink, missing_ok=True)
-                self.check_trace("-w", "network")
-                for path in mappings:
-                    path.unlink()
-                self.assertEqual(len(mappings), 2)
-                self.check_trace("-w", "network", ranks=ranks)
+                self.end(how, flags=["-o", folder], preloads=[preload("network")])
+                self.check_loss_of_node(folder, ranks=(0,))
+
+    def test_a_network_folder_gets_copies_while_the_ranks_run(self):
+        job = harness.start([*harness.mpiexec(2, preloads=[preload("network")]), harness.tool("tractor"), "-o",
+                             "network", harness.app("scenarios"), "ending", int(signal.SIGKILL), "paused"], self.folder)
+        paused, deadline = self.folder / "paused", time.monotonic() + harness.TIMEOUT
+        while job.poll() is None and time.monotonic() < deadline and not (paused.exists() and all(
+                path.read_bytes() == (self.folder / "network" / path.name).read_bytes()
+                for path in self.mappings("network"))):
+            time.sleep(0.05)
+        paused.unlink(missing_ok=True)
+        harness.finish(job, check=False)
+        self.check_loss_of_node("network", ranks=(0, 1))
 
     def test_a_finished_run_leaves_no_mapping_behind(self):
         (self.folder / "local").mkdir()

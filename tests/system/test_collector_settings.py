@@ -137,20 +137,21 @@ class Stacks(traced.Case):
 
 
 class Measurements(traced.Case):
-    def check_gap(self, *arguments, **settings):
-        """The time between two barriers is what the program measured itself, and a little more."""
-        trace = self.scenario("timed", *arguments, ranks=1, env=variables(**settings))
+    def check_gap(self, milliseconds, **settings):
+        """The time between two barriers lies between what the program measured inside and around them."""
+        trace = self.scenario("timed", milliseconds, ranks=1, env=variables(**settings))
         first, second = trace.events(name="Barrier")
-        gap, measured = second["start"] - first["start"] - first["duration"], int(self.result.stdout)
-        self.assertTrue(0.999 * measured < gap < 1.5 * measured, (gap, measured))
+        gap = second["start"] - first["start"] - first["duration"]
+        inner, outer = map(int, self.result.stdout.split())
+        self.assertTrue(0.998 * inner < gap < 1.002 * outer, (inner, gap, outer))
 
     def test_each_clock_gives_nanoseconds(self):
         for settings in ({}, {"SYSTEM_CLOCK": 1}, {"USE_PTPD": 1}):
-            self.check_gap(**settings)
+            self.check_gap(50, **settings)
 
     @long_test
     def test_a_gap_too_long_for_one_record(self):
-        self.check_gap(5)
+        self.check_gap(5000)
 
     def count(self, *flags):
         if not harness.app("counted").exists():
@@ -192,6 +193,11 @@ class Measurements(traced.Case):
             runs = [self.trace("workload", "irregular", calls, ranks=1, flags=[flag]) for calls in (3e4, 1e6)]
             peaks = [int(run.stdout.split()[-1]) for run in runs]
             self.assertLess(peaks[1] - peaks[0], 4096, flag)  # KiB; the records alone are 50 MiB
+
+    def test_calls_before_init_take_bounded_memory(self):
+        counts = self.scenario("late_start", 5000000, ranks=1).counts()
+        self.assertTrue(1000 < counts["Initialized"] < 4000000, counts)
+        self.assertEqual((counts["Init"], counts["Barrier"]), (1, 1))
 
 
 class RankFiles(traced.Case):

@@ -13,7 +13,6 @@ from layer_support import events, marked_line, needs, statistics
 APPS = harness.BUILD / "tests/apps"
 OMPSTAT = harness.BUILD / "lib/libompstat.so"
 QUIET = {"KMP_BLOCKTIME": "0"}
-MS = 1_000_000
 # Five rounds on three threads, and one more region.
 COUNTS = {"omp parallel": 18, "omp loop": 15, "omp single": 5, "omp task": 20, "omp taskwait": 5,
           "omp critical wait": 15, "omp lock wait": 15}
@@ -25,8 +24,15 @@ def line(mark):
     return marked_line("layer_openmp.c", mark)
 
 
+class Case(harness.Case):
+    def check_planted(self, output, time, work, imbalance):
+        around, *works = map(int, re.search("took (.*)", output)[1].split())
+        self.assertTrue(0.99 * max(works) < work <= time < 1.01 * around, (works, work, time, around))
+        self.assertAlmostEqual(imbalance, max(works) - sum(works) / 3, delta=work / 5)
+
+
 @needs(APPS / "openmp_mpi_gcc")
-class Layer(harness.Case):
+class Layer(Case):
     def run_app(self, compiler, *arguments, env=None, flags=("--layers", "openmp"), ranks=1):
         return self.trace(APPS / f"openmp_mpi_{compiler}", *arguments, ranks=ranks, flags=flags,
                           env={**QUIET, **(env or {})})
@@ -35,14 +41,15 @@ class Layer(harness.Case):
         for compiler in ("gcc", "clang"):
             with self.subTest(compiler):
                 self.new_folder()
-                self.assertNotIn("saw nothing", self.run_app(compiler, ranks=2).stderr)
+                result = self.run_app(compiler, ranks=2)
+                self.assertNotIn("saw nothing", result.stderr)
                 tables = self.matched()
                 counts = statistics(tables, 1)
                 self.assertEqual({name: counts[name] for name in COUNTS}, COUNTS)
                 self.assertEqual(counts["omp barrier"] + counts["omp implicit barrier"], 3 + 15 * 3)
                 self.assertEqual(len(tables["unfinished"]["rank"]), 0)
                 self.check_events([event for event in events(tables) if event["rank"] == 1], compiler)
-                self.check_imbalance(tables)
+                self.check_imbalance(tables, result.stdout)
 
     def check_events(self, own, compiler):
         regions = [event for event in own if event["name"] == "omp parallel"]
@@ -51,17 +58,16 @@ class Layer(harness.Case):
             self.assertEqual({event["line"] for event in regions}, {line("imbalance"), line("constructs")})
             self.assertEqual({event["line"] for event in own if event["name"] == "omp task"}, {line("task")})
             self.assertEqual(sum(event["name"] == "omp barrier" for event in own), 15)
-        # The workers leave the first region with the primary thread, not 300 ms later.
-        self.assertEqual(len({event["end"] for event in regions[:3]}), 1)
+        # The workers leave the uneven region with the primary thread, not when the next begins.
+        self.assertEqual(len({event["end"] for event in regions[6:9]}), 1)
         for event in own:
             if event["layer"] == "openmp":
                 self.assertEqual(event["parent"] is None, event["name"] == "omp parallel", event)
 
-    def check_imbalance(self, tables):
+    def check_imbalance(self, tables, output):
         worst = max(rows(tables["openmp_regions"]), key=lambda row: (row["rank"], row["work"]))
         self.assertEqual((worst["threads"], worst["count"]), (3, 1))
-        self.assertGreaterEqual(worst["work"], 90 * MS)
-        self.assertAlmostEqual(worst["imbalance"] / worst["work"], 40 / 90, delta=0.2)
+        self.check_planted(output, worst["time"], worst["work"], worst["imbalance"])
         self.assertRegex(self.tool("mat").stdout, r"Threads +layer_openmp.c:\d+: imbalance")
         self.assertEqual(json.loads(self.tool("mat", "--json").stdout)["openmp_regions"][0]["count"], 2)
 
@@ -98,7 +104,7 @@ class Layer(harness.Case):
 
 
 @needs(APPS / "openmp_gcc")
-class Statistics(harness.Case):
+class Statistics(Case):
     def table(self, *arguments):
         return list(csv.DictReader(io.StringIO(self.tool("ompstat", "--csv", *arguments).stdout)))
 
@@ -111,15 +117,15 @@ class Statistics(harness.Case):
                               ("gcc", {"LD_PRELOAD": f"{OMPSTAT}:libomp.so.5"})):
             with self.subTest(compiler=compiler, env=env):
                 self.new_folder()
-                self.assertEqual(self.command(APPS / f"openmp_{compiler}", env={**env, **QUIET}).stderr, "")
+                result = self.command(APPS / f"openmp_{compiler}", env={**env, **QUIET})
+                self.assertEqual(result.stderr, "")
                 counts = collections.Counter()
                 for row in self.table():
                     counts[row["construct"]] += int(row["calls"])
                 self.assertEqual({name: counts[name] for name in COUNTS}, COUNTS)
                 top = max(self.table(), key=lambda row: int(row["work_ns"]))
                 self.assertEqual((top["construct"], top["threads"], top["calls"]), ("omp parallel", "3", "3"))
-                self.assertTrue(90 * MS <= int(top["time_ns"]) < 390 * MS, top)
-                self.assertAlmostEqual(int(top["imbalance_ns"]) / int(top["work_ns"]), 40 / 90, delta=0.2)
+                self.check_planted(result.stdout, *(int(top[name + "_ns"]) for name in ("time", "work", "imbalance")))
                 if compiler == "clang":
                     self.assertIn(f"layer_openmp.c:{line('imbalance')}", self.tool("ompstat").stdout)
 

@@ -121,7 +121,8 @@ class UnmodifiedMpi(Transfers):
 class PatchedMpich(Transfers):
     def run_steps(self, *steps, env):
         program = self.folder / "traffic"
-        self.command(Path(PATCHED) / "bin/mpicc", harness.SOURCE / "tests/apps/layer_traffic.c", "-o", program)
+        self.command(Path(PATCHED) / "bin/mpicc", "-D_GNU_SOURCE", "-pthread",
+                     harness.SOURCE / "tests/apps/layer_traffic.c", "-o", program)
         self.trace(program, *steps, ranks=8, flags=["--layers", "collectives"], env={"FI_PROVIDER": "tcp", **env})
 
     def test_known_algorithms(self):
@@ -162,8 +163,10 @@ class Lane(harness.Case):
         self.trace("layer_traffic", "messages", flags=["--layers", "transport"])  # which sleeps between polls
         tables = self.matched()
         all_events = events(tables)
-        longest = all_events[max(rows(tables["polls"]), key=lambda row: row["count"])["event"]]
-        self.assertGreater(longest["duration"], 10 * tables["polls"]["time"].max())
+        longest = max(rows(tables["polls"]), key=lambda row: row["count"])
+        sleeps = longest["count"] // 9 - 1  # see apps/preload_yield.c
+        self.assertGreater(sleeps, 3)
+        self.assertGreater(all_events[longest["event"]]["duration"] - longest["time"], 50_000 * sleeps)
 
     @has_flavour("mpich")
     def test_statistics_only(self):
@@ -187,9 +190,12 @@ class Lane(harness.Case):
 
     @has_flavour("mpich")
     def test_a_killed_run_keeps_its_deadlock(self):
-        self.trace("layer_traffic", "deadlock", flags=["--layers", "transport,collectives"], check=False)
-        self.assertEqual([(row["inside"], row["waits_for"], row["deadlocked"])
-                          for row in rows(self.matched()["unfinished"])], [(1, 1, 1), (1, 0, 1)])
+        """The ranks spin, so the kill may fall while a poll is being recorded."""
+        for _ in range(40 if harness.LONG else 5):
+            self.new_folder()
+            self.trace("layer_traffic", "deadlock", flags=["--layers", "transport,collectives"], spin=True, check=False)
+            self.assertEqual([(row["inside"], row["waits_for"], row["deadlocked"])
+                              for row in rows(self.matched()["unfinished"])], [(1, 1, 1), (1, 0, 1)])
 
     @needs(harness.app("layer_network"))
     def test_stand_ins_for_verbs_and_psm2(self):

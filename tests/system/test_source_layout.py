@@ -16,7 +16,7 @@ MAY_USE = {
     "collect/openmp": CORE,
     "collect/gpu": CORE,
     "collect/transport": CORE,
-    "collect/launcher": {"collect/core/settings.h"},
+    "collect/launcher": {"collect/core/command.h", "collect/core/settings.h"},
     "analyses": FORMAT,
     "pmat": ANALYSES,
     "estimator": ANALYSES | {"pmat"},

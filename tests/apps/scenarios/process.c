@@ -11,6 +11,7 @@
 #include <tractor.h>
 
 #include "scenario.h"
+#include "tests/apps/inside.h"
 
 #define THREADS 8
 #define WAVES 20
@@ -57,6 +58,30 @@ SCENARIO(threads, START_THREADS)
     pthread_join(*threads, NULL);
 }
 
+static void *receive_from_any(void *comm)
+{
+    MPI_Recv(in, 8, MPI_BYTE, MPI_ANY_SOURCE, 1, *(MPI_Comm *)comm, MPI_STATUS_IGNORE);
+    return NULL;
+}
+
+/* Rank 0 frees a communicator while another of its threads waits for a message on it. */
+SCENARIO(freed_while_waiting, START_THREADS)
+{
+    MPI_Comm comm;
+    pthread_t thread;
+    MPI_Comm_split(WORLD, 0, -rank, &comm);
+    if (rank == 0) {
+        pthread_create(&thread, NULL, receive_from_any, &comm);
+        await_inside_mpi(thread, 20);
+        MPI_Comm_free(&comm);
+    }
+    MPI_Barrier(WORLD);
+    if (rank == 0)
+        pthread_join(thread, NULL);
+    else
+        MPI_Send(out, 1, MPI_BYTE, 1, 1, comm);
+}
+
 static int on_delete(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)comm, (void)key, (void)state;
@@ -98,6 +123,17 @@ static void on_child(int number)
     _exit(number);
 }
 
+static bool has_open_file(const char *extension)
+{
+    for (int file = 0; file < 1024; file++) {
+        char link[32], target[4096] = "";
+        snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+        if (readlink(link, target, sizeof target - 1) > 0 && strstr(target, extension))
+            return true;
+    }
+    return false;
+}
+
 /* Nothing of the collector shows, through flushes and the final write. */
 SCENARIO(unchanged, START_ITSELF)
 {
@@ -115,6 +151,7 @@ SCENARIO(unchanged, START_ITSELF)
     int finalized;
     MPI_Finalized(&finalized);
     CHECK(finalized);
+    CHECK(!has_open_file(".journal") && !has_open_file(".live"));
 }
 
 SCENARIO(regions, START_SINGLE)
@@ -156,35 +193,51 @@ SCENARIO(shifted_gates, START_SINGLE)
     }
 }
 
-static void spin_for(long milliseconds)
+static long long nanoseconds(void)
 {
-    struct timespec start, now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    do
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 < milliseconds);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-/* 50 ms of computation, then a pause too long for 32 bits of ticks if the argument says so. */
+/* Two barriers, so many milliseconds apart. Reports the time between them, and that around them. */
 SCENARIO(timed, START_SINGLE)
 {
+    long long before = nanoseconds();
     MPI_Barrier(WORLD);
-    double start = MPI_Wtime();
-    spin_for(50);
-    sleep(*arguments ? (unsigned)atoi(*arguments) : 0);
-    REPORT("%.0f\n", (MPI_Wtime() - start) * 1e9);
+    long long start = nanoseconds();
+    usleep(1000 * (unsigned)atoi(*arguments));
+    long long end = nanoseconds();
     MPI_Barrier(WORLD);
+    REPORT("%lld %lld\n", end - start, nanoseconds() - before);
 }
 
-/* After 5000 sends and a swap rank 1 waits for a message, and rank 0 ends as the argument says. */
+/* Asks whether MPI has started, as a library may in each of its own calls. */
+SCENARIO(late_start, START_ITSELF)
+{
+    for (int i = 0, started; i < atoi(*arguments); i++)
+        MPI_Initialized(&started);
+    MPI_Init(NULL, NULL);
+    MPI_Barrier(WORLD);
+    MPI_Finalize();
+}
+
+/* After 5000 sends and a swap rank 1 waits for a message, and rank 0 ends as the argument says. With a
+ * second argument it first makes that file, and waits for it to be removed. */
 SCENARIO(ending, START_SINGLE)
 {
     for (int i = 0; i < 5000; i++)
         MPI_Send(out, 1, MPI_BYTE, MPI_PROC_NULL, 0, WORLD);
     swap(1);
-    if (rank == 1)
+    if (rank == 1) {
+        tell_when_inside_mpi(1);
         MPI_Recv(in, 1, MPI_BYTE, 0, 2, WORLD, MPI_STATUS_IGNORE);
-    usleep(arguments[1] ? 1000 * (unsigned)atoi(arguments[1]) : 200000);
+    }
+    await_other_rank();
+    if (arguments[1])
+        close(creat(arguments[1], 0600));
+    while (arguments[1] && access(arguments[1], F_OK) == 0)
+        usleep(1000);
     if (strcmp(*arguments, "abort") == 0)
         MPI_Abort(WORLD, 3);
     if (strcmp(*arguments, "exit") == 0)
@@ -203,13 +256,14 @@ static void *wait_for_ever(void *ready)
 
 SCENARIO(stuck_threads, START_THREADS)
 {
-    pthread_t thread;
+    pthread_t threads[THREADS];
     pthread_barrier_t ready;
     pthread_barrier_init(&ready, NULL, THREADS + 1);
     for (int i = 0; i < THREADS; i++)
-        pthread_create(&thread, NULL, wait_for_ever, &ready);
+        pthread_create(&threads[i], NULL, wait_for_ever, &ready);
     pthread_barrier_wait(&ready);
-    usleep(300000);
+    for (int i = 0; i < THREADS; i++)
+        await_inside_mpi(threads[i], 1);
     raise(SIGKILL);
 }
 
