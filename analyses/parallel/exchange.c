@@ -16,8 +16,10 @@ void exchange_exit(const GError *error)
         backend_stop();
         exit(0);
     }
-    /* A file that could not be written is still open, and closing HDF5 or MPI would then hang or crash. */
-    exchange_value(0, REDUCE_SUM);
+    /* A launcher kills the rest when one leaves without stopping MPI, and then reports that signal. Alone, a
+     * file that could not be written is still open, and HDF5 would crash on closing it along with MPI. */
+    if (process_count > 1)
+        backend_stop();
     _Exit(1);
 }
 

@@ -83,8 +83,8 @@ bool resources_plan(int64_t needed, int64_t output, GError **error)
     progress.began = g_get_monotonic_time();
     int64_t each = needed / process_count;
     if (progress.shown)
-        fprintf(stderr, "%s: expects %s of memory for each of %d processes%s, and %s of output\n",
-                g_get_prgname(), text_size((double)each).text, process_count,
+        fprintf(stderr, "%s: expects %s of memory%s%s, and %s of output\n", g_get_prgname(),
+                text_size((double)each).text, process_count > 1 ? " for each process" : "",
                 each > limit / 2 ? " (spilling to disk)" : "", text_size((double)output).text);
     return true;
 }
