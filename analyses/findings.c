@@ -75,7 +75,7 @@ static void choose_cause(const struct trace *trace, struct matched_finding *find
     finding->to_site = (int32_t)sites[1];
 }
 
-static void explain_wait(struct trace *trace, struct matched_finding *finding)
+static void explain_wait(struct trace *trace, struct matched_finding *finding, struct cost cost)
 {
     struct column own = {0}, all = {0};
     choose_cause(trace, finding);
@@ -84,12 +84,12 @@ static void explain_wait(struct trace *trace, struct matched_finding *finding)
             column_append(&own, row, sizeof *row);
     exchange_gather(&own, &all);
     if (process_self == 0)
-        word_wait(trace, finding, &all);
+        word_wait(trace, finding, cost, &all);
     column_free(&own);
     column_free(&all);
 }
 
-static void explain_communication(struct trace *trace, struct matched_finding *finding)
+static void explain_communication(struct trace *trace, struct matched_finding *finding, struct cost cost)
 {
     int64_t sums[2] = {0};
     COLUMN_EACH(const struct matched_site_statistic, row, &trace->tables[MATCHED_SITE_STATISTIC]) {
@@ -98,33 +98,47 @@ static void explain_communication(struct trace *trace, struct matched_finding *f
     }
     exchange_reduce(sums, 2, REDUCE_SUM);
     if (process_self == 0)
-        word_communication(trace, finding, sums[0], sums[1]);
+        word_communication(trace, finding, cost, sums[0], sums[1]);
 }
 
-static struct matched_finding new_finding(const char *kind, int64_t time, const struct costs *costs)
+static struct cost cost_of(const struct costs *costs, int64_t time)
 {
-    return (struct matched_finding){
-        kind, "", time, costs->wall > 0 ? (double)time / (double)costs->wall : 0, "", -1, -1, -1, -1};
+    return (struct cost){time, costs->wall > 0 ? (double)time / (double)costs->wall : 0};
 }
 
-/* Adds the largest cost that is left, and returns false if that is too small. */
+static struct matched_finding new_finding(const char *kind, struct cost cost)
+{
+    return (struct matched_finding){kind, "", cost.time, cost.share, "", -1, -1, -1, -1};
+}
+
+/* A run with much time in MPI gets its first finding however thinly that is spread. */
+static bool is_notable(const struct costs *costs, struct cost cost, bool first)
+{
+    if ((double)costs->mpi < MUCH_IN_MPI * (double)costs->wall)
+        return cost.share > NOTABLE;
+    return cost.share > (first ? 0 : SLIGHT);
+}
+
+/* Adds the site with the largest cost that is left, and returns false if that is too small. */
 static bool add_largest(struct trace *trace, struct costs *costs, bool first)
 {
     size_t largest = 0;
     for (size_t i = 0; i < COST_KINDS * (size_t)trace->site_count; i++)
         largest = costs->times[i] > costs->times[largest] ? i : largest;
     bool waits = largest % COST_KINDS == COST_WAIT;
-    struct matched_finding finding =
-        new_finding(waits ? "wait" : "communication", costs->times[largest], costs);
-    if (finding.share <= ((double)costs->mpi < MUCH_IN_MPI * (double)costs->wall ? NOTABLE
-                          : first                                                ? 0
-                                                                                 : SLIGHT))
+    int64_t *times = &costs->times[largest - largest % COST_KINDS];
+    struct cost chief = cost_of(costs, costs->times[largest]),
+                lesser = cost_of(costs, times[waits ? COST_COMMUNICATION : COST_WAIT]);
+    if (!is_notable(costs, chief, first))
         return false;
-    costs->times[largest] = 0;
+    times[COST_WAIT] = times[COST_COMMUNICATION] = 0;
+    struct matched_finding finding = new_finding(waits ? "wait" : "communication", chief);
     finding.site = (int32_t)(largest / COST_KINDS);
     bool has_worst = costs->worst[largest] == exchange_value(costs->worst[largest], REDUCE_MOST);
     finding.event = exchange_value(has_worst ? costs->events[largest] : INT64_MAX, REDUCE_LEAST);
-    (waits ? explain_wait : explain_communication)(trace, &finding);
+    (waits ? explain_wait : explain_communication)(trace, &finding, chief);
+    if (is_notable(costs, lesser, false))
+        (waits ? explain_communication : explain_wait)(trace, &finding, lesser);
     if (process_self == 0)
         TRACE_ADD(trace, FINDING, finding) = finding;
     return true;
@@ -154,13 +168,14 @@ static bool find_lost(struct trace *trace, struct matched_finding *finding)
 void findings_word(struct trace *trace)
 {
     struct costs costs = sum_costs(trace);
-    struct matched_finding deadlock = new_finding("deadlock", costs.wall, &costs),
-                           lost = new_finding("lost_messages", 0, &costs);
+    struct matched_finding deadlock = new_finding("deadlock", cost_of(&costs, costs.wall)),
+                           lost = new_finding("lost_messages", cost_of(&costs, 0));
     bool has_deadlock = word_deadlock(trace, &deadlock), has_lost = find_lost(trace, &lost);
     if (has_deadlock)
         TRACE_ADD(trace, FINDING, finding) = deadlock;
     int64_t room = MOST_FINDINGS - exchange_value(has_deadlock + has_lost, REDUCE_SUM);
-    if (exchange_value(has_deadlock, REDUCE_MOST) && trace->summary.run_time < BRIEF_RUN)
+    if ((exchange_value(has_deadlock, REDUCE_MOST) && trace->summary.run_time < BRIEF_RUN) ||
+        !trace->site_count)
         room = 0;
     for (int64_t added = 0; added < room && add_largest(trace, &costs, added == 0);)
         added++;

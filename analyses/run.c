@@ -5,6 +5,7 @@
 
 #include "analyses/support/text.h"
 #include "analyses/support/tool.h"
+#include "collect/format/matched.h"
 #include "collect/format/names.h"
 #include "collect/format/source.h"
 
@@ -37,6 +38,10 @@ static void fail_without_files(GDir *listing, const char *folder, const char *ma
             g_free(advice);
             advice = g_strdup_printf("it has one named %s, which -i chooses", other.mask);
             break;
+        }
+        if (g_str_has_suffix(name, MATCHED_SUFFIX)) {
+            g_free(advice);
+            advice = g_strdup_printf("%s is a matched file, so name the folder of the per-rank files", name);
         }
     }
     tool_error_set(error, "there is no trace %s.*.h5 in %s; %s", mask, folder, advice);
@@ -199,7 +204,7 @@ static struct text describe(const GArray *groups, size_t which)
     const struct trace_header *header = g_array_index(groups, struct group, which).files->header;
     g_autoptr(GDateTime) start = g_date_time_new_from_unix_local(header->first_wall / SECOND);
     g_autofree char *date = g_date_time_format(start, "%F %T");
-    return text_format("%s, %d rank%s", date, header->size, header->size == 1 ? "" : "s");
+    return text_format("%s, %s", date, text_counted(header->size, "rank").text);
 }
 
 static char *make_note(const GArray *groups, size_t which, const GPtrArray *paths,

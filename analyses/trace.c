@@ -91,12 +91,8 @@ static void *share(struct column *values, size_t size, uint32_t *count)
 void trace_share_names(struct trace *trace)
 {
     struct column values = {0};
-    COLUMN_EACH(const struct matched_function, function, &trace->tables[MATCHED_FUNCTION]) {
-        uint8_t layer = 0;
-        while (layer < LAYER_TRACER && strcmp(function->layer, trace_layer_names[layer]) != 0)
-            layer++;
-        *COLUMN_ADD(&values, uint8_t) = layer;
-    }
+    COLUMN_EACH(const struct matched_function, function, &trace->tables[MATCHED_FUNCTION])
+        *COLUMN_ADD(&values, uint8_t) = (uint8_t)trace_layer_named(function->layer);
     trace->function_layers = share(&values, sizeof(uint8_t), &trace->function_count);
     COLUMN_EACH(const struct matched_site, site, &trace->tables[MATCHED_SITE])
         *COLUMN_ADD(&values, uint32_t) = (uint32_t)site->function;

@@ -3,6 +3,7 @@
 #include "analyses/support/text.h"
 
 #define SHOWN_OF_CYCLE 4
+#define STACK_WIDTH 80
 #define EXPLAINS 0.25      /* of a rank's mean wait: less extra computation than this is no cause */
 #define SMALL_MESSAGE 4096 /* bytes, up to which latency outweighs bandwidth on most networks */
 
@@ -12,13 +13,39 @@ static struct text place_of(const struct trace *trace, int32_t site)
     return text_place(row->symbol, row->file, row->line, row->module, row->address);
 }
 
-/* "MPI_Allreduce (solver.c:88)". */
+static const char *function_at(const struct trace *trace, int32_t site)
+{
+    return TRACE_ROWS(trace, FUNCTION, function)[trace->site_functions[site]].name;
+}
+
 static struct text call_at(const struct trace *trace, int32_t site)
 {
-    struct text place = place_of(trace, site);
-    struct text name =
-        text_printable(TRACE_ROWS(trace, FUNCTION, function)[trace->site_functions[site]].name);
-    return strcmp(place.text, "?") == 0 ? name : text_format("%s (%s)", name.text, place.text);
+    return text_call(function_at(trace, site), place_of(trace, site));
+}
+
+/* "MPI_Bcast (comm.c:12 < solver.c:88)", with as many callers as fit. */
+static struct text call_with_callers(const struct trace *trace, int32_t site)
+{
+    const struct matched_site *sites = TRACE_ROWS(trace, SITE, site);
+    struct text stack = place_of(trace, site);
+    for (int32_t frame = sites[site].caller; frame >= 0; frame = sites[frame].caller) {
+        struct text longer = text_format("%s < %s", stack.text, place_of(trace, frame).text);
+        if (strlen(longer.text) > STACK_WIDTH)
+            break;
+        stack = longer;
+    }
+    return text_call(function_at(trace, site), stack);
+}
+
+/* Without source lines, two sites in one function have one name. */
+static struct text subject_of(const struct trace *trace, const struct matched_finding *finding)
+{
+    struct text call = call_with_callers(trace, finding->site);
+    COLUMN_EACH(const struct matched_finding, earlier, &trace->tables[MATCHED_FINDING])
+        if (earlier->site >= 0 && earlier->site != finding->site &&
+            strcmp(call_with_callers(trace, earlier->site).text, call.text) == 0)
+            return text_format("another %s", call.text);
+    return call;
 }
 
 /* Notes the ranks, which are int32_t, in the finding, and returns "rank 3" or "ranks 4-7". */
@@ -28,7 +55,7 @@ static struct text name_ranks(struct trace *trace, struct matched_finding *findi
     size_t count = COLUMN_COUNT(ranks, int32_t);
     finding->ranks =
         g_string_chunk_insert(trace->strings, text_ranks(COLUMN_ROWS(ranks, int32_t), count).text);
-    return text_format("%s %s", count == 1 ? "rank" : "ranks", finding->ranks);
+    return text_named_ranks(COLUMN_ROWS(ranks, int32_t), count);
 }
 
 static void add_rank(struct column *ranks, int32_t rank)
@@ -37,12 +64,10 @@ static void add_rank(struct column *ranks, int32_t rank)
         *COLUMN_ADD(ranks, int32_t) = rank;
 }
 
-static void set_text(struct trace *trace, struct matched_finding *finding, GString *text,
-                     struct column *ranks)
+static void set_text(struct trace *trace, struct matched_finding *finding, GString *text)
 {
     finding->text = g_string_chunk_insert(trace->strings, text->str);
     g_string_free(text, TRUE);
-    column_free(ranks);
 }
 
 static bool is_cause(const struct matched_delay *delay, const struct matched_finding *finding)
@@ -105,14 +130,18 @@ static void append_where(GString *text, const struct trace *trace, const struct 
                                call_at(trace, finding->to_site).text);
 }
 
-void word_wait(struct trace *trace, struct matched_finding *finding, const struct column *stretches)
+void word_wait(struct trace *trace, struct matched_finding *finding, struct cost cost,
+               const struct column *stretches)
 {
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s of the run waits in %s", text_percent(finding->share).text,
-                    call_at(trace, finding->site).text);
+    GString *text = g_string_new(finding->text);
+    if (text->len)
+        g_string_append_printf(text, " Another %s waits there", text_percent(cost.share).text);
+    else
+        g_string_printf(text, "%s of the run waits in %s", text_percent(cost.share).text,
+                        subject_of(trace, finding).text);
     struct column culprits = {0};
     struct split split = split_ranks(stretches, list_culprits(trace, finding, &culprits));
-    double enough = EXPLAINS * (double)finding->time / trace->size;
+    double enough = EXPLAINS * (double)cost.time / trace->size;
     bool uneven = split.culprit_is_slow && split.slow - split.fast >= enough;
     const struct column *ranks = uneven ? &split.slow_ranks : &culprits;
     struct text who = name_ranks(trace, finding, ranks);
@@ -136,22 +165,28 @@ void word_wait(struct trace *trace, struct matched_finding *finding, const struc
         append_where(text, trace, finding);
     g_string_append_c(text, '.');
     column_free(&split.slow_ranks);
-    set_text(trace, finding, text, &culprits);
+    column_free(&culprits);
+    set_text(trace, finding, text);
 }
 
-void word_communication(struct trace *trace, struct matched_finding *finding, int64_t calls, int64_t bytes)
+void word_communication(struct trace *trace, struct matched_finding *finding, struct cost cost, int64_t calls,
+                        int64_t bytes)
 {
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s of the run goes to %s itself, with no rank late: %s %s of %s",
-                    text_percent(finding->share).text, call_at(trace, finding->site).text,
-                    text_count(calls).text, calls == 1 ? "call" : "calls",
-                    text_duration((double)finding->time / (double)MAX(calls, 1)).text);
+    GString *text = g_string_new(finding->text);
+    bool leads = text->len == 0;
+    if (leads)
+        g_string_printf(text, "%s of the run goes to %s itself, with no rank late",
+                        text_percent(cost.share).text, subject_of(trace, finding).text);
+    else
+        g_string_append_printf(text, " Another %s goes to the call itself", text_percent(cost.share).text);
+    g_string_append_printf(text, ": %s of %s", text_counted(calls, "call").text,
+                           text_duration((double)cost.time / (double)MAX(calls, 1)).text);
     if (bytes > 0)
         g_string_append_printf(text, " and %s", text_size((double)bytes / (double)MAX(calls, 1)).text);
     g_string_append(text, calls == 1 ? "." : " on average.");
-    if (bytes > 0 && bytes / MAX(calls, 1) <= SMALL_MESSAGE && calls > 100 * (int64_t)trace->size)
+    if (leads && bytes > 0 && bytes / MAX(calls, 1) <= SMALL_MESSAGE && calls > 100 * (int64_t)trace->size)
         g_string_append(text, " Fewer and larger ones would cost less.");
-    set_text(trace, finding, text, &(struct column){0});
+    set_text(trace, finding, text);
 }
 
 static const struct matched_unfinished *deadlocked_row(const struct trace *trace, int32_t rank)
@@ -185,7 +220,8 @@ bool word_deadlock(struct trace *trace, struct matched_finding *finding)
         g_string_append(text, row ? ", which" : ", which has finished");
     }
     g_string_append(text, row && row != first ? ", and so on." : ".");
-    set_text(trace, finding, text, &ranks);
+    column_free(&ranks);
+    set_text(trace, finding, text);
     return true;
 }
 
@@ -209,6 +245,7 @@ bool word_lost(struct trace *trace, struct matched_finding *finding, const struc
                                receives == 1 ? "receive got" : "receives got");
     g_string_append_printf(text, ", on %s; the first is in %s.", name_ranks(trace, finding, &ranks).text,
                            call_at(trace, first->site).text);
-    set_text(trace, finding, text, &ranks);
+    column_free(&ranks);
+    set_text(trace, finding, text);
     return true;
 }

@@ -81,8 +81,7 @@ bool recover_run(const char *folder, const char *mask, int which, GError **error
         g_array_append_val(recovered, rank);
     }
     if (recovered->len)
-        printf("Recovered rank%s %s\n", recovered->len == 1 ? "" : "s",
-               text_ranks((const int32_t *)recovered->data, recovered->len).text);
+        printf("Recovered %s\n", text_named_ranks((const int32_t *)recovered->data, recovered->len).text);
     else
         puts("This run has no journals to recover");
     if (run->missing)

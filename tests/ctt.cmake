@@ -7,7 +7,7 @@ add_test(NAME text COMMAND test_text --seed R02S0123456789abcdef0123456789abcdef
 
 if(PEAT_FLAVOURS)
     list(GET PEAT_FLAVOURS 0 first)
-    peat_test_app(stuck apps/stuck.c FLAVOURS ${first} OPTIONS -pthread)
+    peat_test_app(stuck apps/stuck.c FLAVOURS ${first})
     set(places apps/places/main.c FLAVOURS ${first} OPTIONS -O2 -ldl -Wl,--build-id)
     peat_test_app(places ${places} -fPIE -pie)
     peat_test_app(places_fixed ${places} -no-pie -gdwarf-4 -gsplit-dwarf)

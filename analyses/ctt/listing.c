@@ -56,13 +56,12 @@ static void put_row(const struct profile *profile, const struct function *functi
 
 static void put_function_heading(const struct profile *profile, const struct function *function)
 {
-    bool plain = strcmp(function->layer, trace_layer_names[LAYER_MPI]) == 0;
+    bool plain = trace_layer_named(function->layer) == LAYER_MPI;
     g_autofree char *name = text_printable_copy(function->name);
     putchar('\n');
     grid_put_heading(stdout, name);
-    printf("%s: %s call%s, %s", plain ? "" : text_format(" (%s)", function->layer).text,
-           text_count(function->sum.count).text, function->sum.count == 1 ? "" : "s",
-           text_duration((double)function->sum.time).text);
+    printf("%s: %s, %s", plain ? "" : text_format(" (%s)", function->layer).text,
+           text_counted(function->sum.count, "call").text, text_duration((double)function->sum.time).text);
     struct text share = share_of(function, function->sum.time, profile->wall_time);
     if (strcmp(share.text, "-") != 0 && function->sum.time <= profile->wall_time) /* threads can pass it */
         printf(", %s of the run", share.text);

@@ -86,6 +86,8 @@ static bool compare(const struct tool_options *options, const struct query *quer
     struct tool_options first = locate(options, options->arguments[0]),
                         second = locate(options, options->arguments[1]);
     bool same = first.input == second.input && first.mask == second.mask; /* both are interned */
+    if (same && given.run == 0)
+        tool_note("A and B are the same run; --run 1 takes the one before it as A");
     g_autoptr(Profile) before = read_run(&first, given.run, query, error);
     g_autoptr(Profile) after = before ? read_run(&second, same ? 0 : given.run, query, error) : NULL;
     if (!after || !check_found(before->functions->len + after->functions->len, error))

@@ -8,10 +8,9 @@ void output_put_title(const char *prefix, const struct profile *profile)
 {
     const GArray *ranks = profile->ranks;
     g_autofree char *title = g_strdup_printf(
-        "%s%s%srank%s %s of %d, %s a rank%s%s", prefix, text_printable(profile->program).text,
-        *profile->program ? ": " : "", ranks->len == 1 ? "" : "s",
-        text_ranks((const int32_t *)ranks->data, ranks->len).text, profile->size,
-        text_duration((double)profile->wall_time / ranks->len).text,
+        "%s%s%s%s of %d, %s a rank%s%s", prefix, text_printable(profile->program).text,
+        *profile->program ? ": " : "", text_named_ranks((const int32_t *)ranks->data, ranks->len).text,
+        profile->size, text_duration((double)profile->wall_time / ranks->len).text,
         profile->unfinished ? ", unfinished" : "", profile->statistics_only ? ", statistics only" : "");
     grid_put_heading(stdout, title);
     putchar('\n');

@@ -5,6 +5,7 @@
 #include "analyses/ctt/scan.h"
 #include "analyses/support/text.h"
 #include "analyses/support/tool.h"
+#include "collect/format/hash.h"
 #include "collect/format/totals.h"
 
 /* What one rank's row numbers mean in the profile. */
@@ -74,7 +75,7 @@ static guint hash_frame(const void *data)
     const struct frame *frame = data;
     uint64_t place =
         frame->place.line ? (uintptr_t)frame->place.file + (uint64_t)frame->place.line : frame->offset;
-    return (guint)((place + 31 * (uintptr_t)frame->caller) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    return (guint)((place + 31 * (uintptr_t)frame->caller) * HASH_MULTIPLIER >> 32);
 }
 
 static gboolean frames_are_equal(const void *left_frame, const void *right_frame)
@@ -180,10 +181,8 @@ static void take_call(const struct scan *scan, const struct scanned_call *call)
         trim_calls(function, view->profile->query->longest);
 }
 
-/* Ranks are added one after another. */
 static void add_figures(struct figures *sum, const struct figures *part)
 {
-    sum->ranks += sum->ranks == 0 || sum->rank != part->rank;
     sum->rank = part->rank;
     sum->wall_time = part->wall_time;
     if (part->count && (sum->count == 0 || part->least < sum->least))
@@ -228,6 +227,8 @@ static bool add_sites(struct rank_view *view, GError **error)
         struct figures figures = figures_of(view, &view->scan.sites[site]);
         if (!function || (figures.count == 0 && figures.bytes == 0))
             continue;
+        if (function->entries->len == 0)
+            g_ptr_array_add(profile->functions, function);
         struct entry *entry = g_hash_table_lookup(function->by_stack, view->frames[site]);
         if (!entry) {
             entry = g_new0(struct entry, 1);
@@ -235,11 +236,9 @@ static bool add_sites(struct rank_view *view, GError **error)
             g_hash_table_insert(function->by_stack, (void *)entry->stack, entry);
             g_ptr_array_add(function->entries, entry);
         }
-        if (function->sum.ranks == 0)
-            g_ptr_array_add(profile->functions, function);
         add_figures(&function->sum, &figures);
         add_figures(&entry->sum, &figures);
-        figures.ranks = (int32_t)profile->counters->len; /* in the spool, this gives the row's size */
+        figures.stored_counters = profile->counters->len;
         if (profile->query->by_rank &&
             !spool_add(&profile->spool, &entry->rows, &figures, row_size(profile->counters->len), error))
             return false;
@@ -367,8 +366,8 @@ GArray *profile_rows(struct profile *profile, const struct entry *entry, GError 
     for (size_t done = 0; done < stored->len;) {
         struct figures row = {0};
         memcpy(&row, stored->data + done, row_size(0));
-        memcpy(&row, stored->data + done, row_size((size_t)row.ranks));
-        done += row_size((size_t)row.ranks);
+        memcpy(&row, stored->data + done, row_size(row.stored_counters));
+        done += row_size(row.stored_counters);
         if (rows->len == 0 || g_array_index(rows, struct figures, rows->len - 1).rank != row.rank)
             g_array_set_size(rows, rows->len + 1);
         add_figures(&g_array_index(rows, struct figures, rows->len - 1), &row);

@@ -14,7 +14,8 @@ struct frame {
 
 /* Of one rank, or summed over several. */
 struct figures {
-    int32_t rank, ranks;
+    int32_t rank;
+    uint32_t stored_counters; /* in the spool, where a row ends after these */
     int64_t count, time, least, most, bytes;
     int64_t wall_time;                        /* of the one rank */
     int64_t counters[2 * TRACE_MAX_COUNTERS]; /* inside the calls and before them, in pairs */

@@ -12,14 +12,9 @@ static int rank_of(const char *path, const char *mask)
     return rank;
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 static bool has_rank(GArray *ranks, int32_t rank)
 {
-    return g_array_binary_search(ranks, &rank, compare_ranks, NULL);
+    return g_array_binary_search(ranks, &rank, compare_int32, NULL);
 }
 
 static void keep_ranks(struct run *run, GArray *ranks)
@@ -39,9 +34,8 @@ static bool check_present(const struct run *run, const GArray *ranks, GError **e
         if (rank >= run->size || !run->paths[rank])
             g_array_append_val(absent, rank);
     }
-    struct text problem =
-        text_format("this run of %d ranks has no file for rank%s %s", run->size, absent->len == 1 ? "" : "s",
-                    text_ranks((const int32_t *)absent->data, absent->len).text);
+    struct text problem = text_format("this run of %d ranks has no file for %s", run->size,
+                                      text_named_ranks((const int32_t *)absent->data, absent->len).text);
     if (absent->len && absent->len < count)
         tool_note(problem.text);
     return absent->len < count || tool_fail(error, "%s", problem.text);
@@ -53,14 +47,14 @@ static struct run *find_listed(const GPtrArray *paths, const char *mask, int whi
     g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(int32_t));
     for (size_t i = 0; i < paths->len; i++)
         g_array_append_vals(named, &(int32_t){rank_of(paths->pdata[i], mask)}, 1);
-    g_array_sort(named, compare_ranks);
+    g_array_sort(named, compare_int32);
     const int32_t *sorted = (const int32_t *)named->data;
     bool several_runs = false;
     for (size_t i = 1; i < named->len; i++)
         several_runs |= sorted[i] == sorted[i - 1];
     g_autoptr(GArray) ranks = text_parse_ranks(list, sorted[named->len - 1] + 1, error);
     if (!ranks) {
-        g_prefix_error(error, "-r: ");
+        g_prefix_error(error, "-r takes ranks, fs or all: ");
         return NULL;
     }
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();

@@ -1,6 +1,7 @@
 #include "analyses/ctt/spool.h"
 
 #include <errno.h>
+#include <glib/gstdio.h>
 
 #include "analyses/support/tool.h"
 
@@ -13,13 +14,25 @@ struct piece {
 
 static bool fail(GError **error)
 {
-    return tool_fail(error, "cannot use a temporary file: %s; make room, or ask for less with -r or -f",
-                     g_strerror(errno));
+    return tool_fail(error,
+                     "cannot use a temporary file in %s: %s; set TMPDIR, or ask for less with -r or -f",
+                     g_get_tmp_dir(), g_strerror(errno));
+}
+
+/* Unlike tmpfile, this follows TMPDIR. */
+static FILE *open_unnamed(void)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "ctt-XXXXXX", NULL);
+    int descriptor = g_mkstemp(path);
+    if (descriptor < 0)
+        return NULL;
+    g_unlink(path);
+    return fdopen(descriptor, "w+b");
 }
 
 static bool move_to_file(struct spool *spool, GError **error)
 {
-    if (!spool->file && !(spool->file = tmpfile()))
+    if (!spool->file && !(spool->file = open_unnamed()))
         return fail(error);
     for (size_t i = 0; i < spool->lists->len; i++) {
         struct spool_list *list = spool->lists->pdata[i];
@@ -34,7 +47,7 @@ static bool move_to_file(struct spool *spool, GError **error)
         list->held = g_byte_array_new();
     }
     spool->held = 0;
-    return true;
+    return fflush(spool->file) == 0 || fail(error);
 }
 
 bool spool_add(struct spool *spool, struct spool_list *list, const void *row, size_t size, GError **error)

@@ -7,63 +7,6 @@
 #define PIECE_ROWS 16384
 #define MAX_FRAMES 16 /* also ends a damaged file's loop of callers */
 
-static void free_tally(void *data)
-{
-    struct tally *tally = data;
-    g_clear_pointer(&tally->ranks, g_array_unref);
-    g_clear_pointer(&tally->peers, g_array_unref);
-    g_free(tally);
-}
-
-static guint hash_key(const void *key)
-{
-    return (guint)(*(const uint64_t *)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
-
-GHashTable *tallies_new(void)
-{
-    return g_hash_table_new_full(hash_key, g_int64_equal, free_tally, NULL);
-}
-
-struct tally *tallies_get(GHashTable *tallies, uint64_t key)
-{
-    struct tally *tally = g_hash_table_lookup(tallies, &key);
-    if (!tally) {
-        tally = g_new(struct tally, 1);
-        *tally = (struct tally){.key = key, .site = -1, .rank = -1};
-        g_hash_table_add(tallies, tally);
-    }
-    return tally;
-}
-
-void tally_note_rank(GArray **ranks, int32_t rank)
-{
-    if (!*ranks)
-        *ranks = g_array_new(FALSE, FALSE, sizeof rank);
-    if (rank >= 0 && ((*ranks)->len == 0 || g_array_index(*ranks, int32_t, (*ranks)->len - 1) != rank))
-        g_array_append_val(*ranks, rank);
-}
-
-static int compare_tallies(const void *left_pointer, const void *right_pointer)
-{
-    const struct tally *left = *(struct tally *const *)left_pointer,
-                       *right = *(struct tally *const *)right_pointer;
-    int order =
-        left->time != right->time ? COMPARE(right->time, left->time) : COMPARE(right->count, left->count);
-    return order ? order : COMPARE(left->key, right->key);
-}
-
-GPtrArray *tallies_sorted(GHashTable *tallies)
-{
-    GPtrArray *sorted = g_ptr_array_new();
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, tallies);
-    for (void *tally; g_hash_table_iter_next(&iterator, &tally, NULL);)
-        g_ptr_array_add(sorted, tally);
-    g_ptr_array_sort(sorted, compare_tallies);
-    return sorted;
-}
-
 const void *digest_table(struct digest *digest, enum matched_table table, size_t *count)
 {
     const void *rows = digest->failed ? NULL : matched_read_table(digest->reader, table, &digest->cause);
@@ -101,16 +44,11 @@ json_t *digest_share(const struct digest *digest, int64_t time)
     return digest->wall_time > 0 ? digest_real((double)time / (double)digest->wall_time) : json_null();
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
-}
-
 json_t *digest_ranks(GArray *ranks)
 {
     json_t *list = json_array();
     if (ranks)
-        g_array_sort(ranks, compare_ranks);
+        g_array_sort(ranks, compare_int32);
     for (size_t i = 0; ranks && i < ranks->len; i++)
         if (i == 0 || g_array_index(ranks, int32_t, i) != g_array_index(ranks, int32_t, i - 1))
             json_array_append_new(list, json_integer(g_array_index(ranks, int32_t, i)));

@@ -6,6 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "analyses/report/sums.h"
 #include "collect/format/matched_reader.h"
 
 /* After a failure to read, the functions below see empty tables, and `cause` keeps the first error. */
@@ -16,23 +17,6 @@ struct digest {
     bool failed;
     struct format_error cause;
 };
-
-/* Rows that have a key in common. */
-struct tally {
-    uint64_t key;
-    int64_t count, time, bytes, wait;
-    GArray *ranks, *peers; /* int32_t, in any order and with repeats; NULL if there are none */
-    int32_t site, rank;    /* an example, or the largest contributor */
-    int64_t rank_time;
-    int32_t tag; /* if all the rows have the same */
-};
-
-GHashTable *tallies_new(void);
-struct tally *tallies_get(GHashTable *tallies, uint64_t key);
-void tally_note_rank(GArray **ranks, int32_t rank);
-
-/* By time, then count, largest first. The tallies stay the table's. */
-GPtrArray *tallies_sorted(GHashTable *tallies);
 
 /* A small table, or NULL with a count of 0. */
 const void *digest_table(struct digest *digest, enum matched_table table, size_t *count);

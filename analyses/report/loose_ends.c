@@ -3,25 +3,23 @@
 #include "analyses/report/digest.h"
 
 /* A group's key is its site and two small numbers, such as the quarks of its kind and reason. */
-static struct tally *count_row(GHashTable *groups, int32_t site, uint16_t first, uint16_t second,
-                               int32_t rank)
+static struct sum *count_row(GHashTable *groups, int32_t site, uint16_t first, uint16_t second, int32_t rank)
 {
-    struct tally *tally =
-        tallies_get(groups, (uint64_t)first << 48 | (uint64_t)second << 32 | (uint32_t)site);
-    tally->count++;
-    tally->site = site;
-    tally_note_rank(&tally->ranks, rank);
-    return tally;
+    struct sum *sum = sums_get(groups, (uint64_t)first << 48 | (uint64_t)second << 32 | (uint32_t)site);
+    sum->count++;
+    sum->site = site;
+    sum_note_rank(&sum->ranks, rank);
+    return sum;
 }
 
-static uint16_t first_part(const struct tally *tally)
+static uint16_t first_part(const struct sum *sum)
 {
-    return (uint16_t)(tally->key >> 48);
+    return (uint16_t)(sum->key >> 48);
 }
 
-static uint16_t second_part(const struct tally *tally)
+static uint16_t second_part(const struct sum *sum)
 {
-    return (uint16_t)(tally->key >> 32);
+    return (uint16_t)(sum->key >> 32);
 }
 
 static uint16_t word_number(const char *word)
@@ -35,18 +33,18 @@ static json_t *word_text(uint16_t number)
     return digest_text(number ? g_quark_to_string(number) : "");
 }
 
-typedef json_t *group_describer(const struct tally *tally);
+typedef json_t *group_describer(const struct sum *sum);
 
 static json_t *list_groups(struct digest *digest, GHashTable *groups, group_describer *describe)
 {
-    g_autoptr(GPtrArray) sorted = tallies_sorted(groups);
+    g_autoptr(GPtrArray) sorted = sums_sorted(groups);
     json_t *list = json_array();
     for (size_t i = 0; i < sorted->len; i++) {
-        const struct tally *tally = sorted->pdata[i];
-        json_t *entry = describe(tally);
-        json_object_update_new(entry, json_pack("{sI so so}", "count", (json_int_t)tally->count, "ranks",
-                                                digest_ranks(tally->ranks), "site",
-                                                digest_site(digest, tally->site)));
+        const struct sum *sum = sorted->pdata[i];
+        json_t *entry = describe(sum);
+        json_object_update_new(entry,
+                               json_pack("{sI so so}", "count", (json_int_t)sum->count, "ranks",
+                                         digest_ranks(sum->ranks), "site", digest_site(digest, sum->site)));
         json_array_append_new(list, entry);
     }
     return list;
@@ -55,17 +53,17 @@ static json_t *list_groups(struct digest *digest, GHashTable *groups, group_desc
 static void visit_unmatched(const void *data, void *groups)
 {
     const struct matched_unmatched *row = data;
-    struct tally *tally =
+    struct sum *sum =
         count_row(groups, row->site, word_number(row->kind), word_number(row->reason), row->rank);
-    tally_note_rank(&tally->peers, row->peer);
-    tally->tag = tally->count == 1 || tally->tag == row->tag ? row->tag : TAG_ANY;
+    sum_note_rank(&sum->peers, row->peer);
+    sum->tag = sum->count == 1 || sum->tag == row->tag ? row->tag : TAG_ANY;
 }
 
-static json_t *describe_unmatched(const struct tally *tally)
+static json_t *describe_unmatched(const struct sum *sum)
 {
-    return json_pack("{so so so so}", "tag", tally->tag < 0 ? json_null() : json_integer(tally->tag), "kind",
-                     word_text(first_part(tally)), "reason", word_text(second_part(tally)), "peers",
-                     digest_ranks(tally->peers));
+    return json_pack("{so so so so}", "tag", sum->tag < 0 ? json_null() : json_integer(sum->tag), "kind",
+                     word_text(first_part(sum)), "reason", word_text(second_part(sum)), "peers",
+                     digest_ranks(sum->peers));
 }
 
 static void visit_open_request(const void *data, void *groups)
@@ -74,9 +72,9 @@ static void visit_open_request(const void *data, void *groups)
     count_row(groups, row->site, word_number(row->kind), 0, row->rank);
 }
 
-static json_t *describe_open_request(const struct tally *tally)
+static json_t *describe_open_request(const struct sum *sum)
 {
-    return json_pack("{so}", "kind", word_text(first_part(tally)));
+    return json_pack("{so}", "kind", word_text(first_part(sum)));
 }
 
 struct unfinished {
@@ -90,18 +88,18 @@ static void visit_unfinished(const void *data, void *context)
     struct unfinished *unfinished = context;
     if (row->rank < 0 || (row->thread != 0 && !row->inside)) /* such a thread may simply have ended */
         return;
-    struct tally *tally =
+    struct sum *sum =
         count_row(unfinished->groups, row->site, row->inside != 0, row->deadlocked != 0, row->rank);
-    tally->time = row->deadlocked != 0; /* sorts them first */
-    tally_note_rank(&tally->peers, row->waits_for);
+    sum->time = row->deadlocked != 0; /* sorts them first */
+    sum_note_rank(&sum->peers, row->waits_for);
     if (row->deadlocked && !unfinished->next[row->rank])
         unfinished->next[row->rank] = row->waits_for + 1;
 }
 
-static json_t *describe_unfinished(const struct tally *tally)
+static json_t *describe_unfinished(const struct sum *sum)
 {
-    return json_pack("{sb sb so}", "inside", first_part(tally), "deadlocked", second_part(tally), "waits_for",
-                     digest_ranks(tally->peers));
+    return json_pack("{sb sb so}", "inside", first_part(sum), "deadlocked", second_part(sum), "waits_for",
+                     digest_ranks(sum->peers));
 }
 
 /* Uses up `next`. */
@@ -127,9 +125,9 @@ static json_t *list_cycles(int32_t *next, size_t size)
 void digest_add_loose_ends(struct digest *digest)
 {
     size_t size = digest->reader->counts[MATCHED_RANK];
-    g_autoptr(GHashTable) unmatched = tallies_new();
-    g_autoptr(GHashTable) requests = tallies_new();
-    g_autoptr(GHashTable) places = tallies_new();
+    g_autoptr(GHashTable) unmatched = sums_new();
+    g_autoptr(GHashTable) requests = sums_new();
+    g_autoptr(GHashTable) places = sums_new();
     g_autofree int32_t *next = g_new0(int32_t, size);
     digest_each(digest, MATCHED_UNMATCHED, visit_unmatched, unmatched);
     digest_each(digest, MATCHED_OPEN_REQUEST, visit_open_request, requests);

@@ -61,13 +61,7 @@ struct text page_ranks(const json_t *object, const char *key)
     g_autofree int32_t *ranks = g_new(int32_t, count);
     for (size_t i = 0; i < count; i++)
         ranks[i] = (int32_t)json_integer_value(page_item(object, key, i));
-    return text_format("rank%s %s", count == 1 ? "" : "s", text_ranks(ranks, count).text);
-}
-
-struct text page_counted(int64_t count, const char *noun)
-{
-    return text_format("%s %s%s", text_count(count).text, text_shortened(noun, NAME_WIDTH).text,
-                       count == 1 ? "" : "s");
+    return text_named_ranks(ranks, count);
 }
 
 struct text page_place(const json_t *site)
@@ -78,8 +72,7 @@ struct text page_place(const json_t *site)
 
 struct text page_call(const json_t *site)
 {
-    struct text place = page_place(site), name = page_name(site, "function");
-    return strcmp(place.text, "?") == 0 ? name : text_format("%s (%s)", name.text, place.text);
+    return text_call(page_string(site, "function"), page_place(site));
 }
 
 /* A unit stays on the line of its number. */

@@ -21,9 +21,8 @@ struct text page_duration(const json_t *object, const char *key);
 struct text page_percent(const json_t *object, const char *key);
 struct text page_ranks(const json_t *object, const char *key); /* "rank 3", "ranks 0,4-7" */
 
-struct text page_counted(int64_t count, const char *noun); /* "1 send", "1,200 sends" */
-struct text page_place(const json_t *site);                /* "solver.c:88" */
-struct text page_call(const json_t *site);                 /* "MPI_Allreduce (solver.c:88)" */
+struct text page_place(const json_t *site); /* "solver.c:88" */
+struct text page_call(const json_t *site);  /* "MPI_Allreduce (solver.c:88)" */
 
 /* Prints a paragraph, wrapped beside its label, which may be empty. */
 void page_put(FILE *file, const char *label, const char *format, ...) G_GNUC_PRINTF(3, 4);
@@ -34,5 +33,3 @@ void page_join(GString *list, const char *separator, const char *format, ...) G_
 /* The sections on what did not finish. */
 void page_put_unfinished(FILE *file, const json_t *root);
 void page_put_messages(FILE *file, const json_t *root);
-
-void page_put_threads(FILE *file, const json_t *root);

@@ -14,8 +14,8 @@
 static void put_title(FILE *file, const json_t *root)
 {
     g_autoptr(GString) title = g_string_new(page_name(root, "program").text);
-    page_join(title, ": ", "%s on %s, %s", page_counted(page_integer(root, "ranks"), "rank").text,
-              page_counted(page_integer(root, "nodes"), "node").text, page_duration(root, "run_time").text);
+    page_join(title, ": ", "%s on %s, %s", text_counted(page_integer(root, "ranks"), "rank").text,
+              text_counted(page_integer(root, "nodes"), "node").text, page_duration(root, "run_time").text);
     if (page_length(root, "ranks_incomplete"))
         g_string_append(title, " recorded");
     if (isfinite(page_real(root, "mpi_share")))
@@ -111,7 +111,7 @@ static void put_extremes(FILE *file, const json_t *root, const char *label, cons
 
 static bool is_listed(const json_t *function, enum trace_layer layer)
 {
-    return strcmp(page_string(function, "layer"), trace_layer_names[layer]) == 0 &&
+    return trace_layer_named(page_string(function, "layer")) == layer &&
            isfinite(page_real(function, "share"));
 }
 
@@ -213,6 +213,18 @@ static void put_layer(FILE *file, const json_t *root, const char *label, enum tr
         page_put(file, label, "%s", line->str);
 }
 
+static void put_threads(FILE *file, const json_t *root)
+{
+    for (size_t i = 0; i < MIN(page_length(root, "openmp_regions"), FEW_SHOWN); i++) {
+        const json_t *region = page_item(root, "openmp_regions", i);
+        page_put(file, i ? "" : "Threads",
+                 "%s: imbalance %s (%s of the slowest thread's work), most on rank %d thread %d",
+                 page_place(json_object_get(region, "site")).text, page_duration(region, "imbalance").text,
+                 page_percent(region, "imbalance_share").text, (int)page_integer(region, "rank"),
+                 (int)page_integer(region, "thread"));
+    }
+}
+
 static void put_clocks(FILE *file, const json_t *root)
 {
     double offset = 0, drift = 0, uncertainty = -1;
@@ -231,10 +243,10 @@ static void put_clocks(FILE *file, const json_t *root)
     else if (page_length(root, "clocks"))
         page_join(line, "", "not corrected");
     if (unbounded && !page_flag(root, "statistics_only"))
-        page_join(line, "; ", "no traffic bounds the offset of %s", page_counted(unbounded, "node").text);
+        page_join(line, "; ", "no traffic bounds the offset of %s", text_counted(unbounded, "node").text);
     if (page_integer(root, "repaired_events"))
         page_join(line, "; ", "%s moved by up to %s, so that no receive ends before its send",
-                  page_counted(page_integer(root, "repaired_events"), "call").text,
+                  text_counted(page_integer(root, "repaired_events"), "call").text,
                   page_duration(root, "largest_repair").text);
     if (line->len)
         page_put(file, "Clocks", "%s", line->str);
@@ -260,7 +272,7 @@ static void put_trace(FILE *file, const json_t *root)
     json_t *value;
     json_object_foreach(json_object_get(root, "filters"), name, value) page_join(
         filters, ", ", "%s=%s", name, text_shortened(json_string_value(value), PAGE_WIDTH / 2).text);
-    g_autoptr(GString) line = g_string_new(page_counted(page_integer(root, "calls"), "call").text);
+    g_autoptr(GString) line = g_string_new(text_counted(page_integer(root, "calls"), "call").text);
     if (page_integer(root, "trace_bytes"))
         page_join(line, " in ", "%s", text_size(page_real(root, "trace_bytes")).text);
     page_join(line, "; ", "estimated overhead %s", page_percent(root, "overhead_share").text);
@@ -300,7 +312,7 @@ void digest_print(const json_t *root, FILE *file)
     if (page_length(root, "regions") == 0)
         put_layer(file, root, "Regions", LAYER_USER);
     put_layer(file, root, "OpenMP", LAYER_OPENMP);
-    page_put_threads(file, root);
+    put_threads(file, root);
     put_layer(file, root, "GPU", LAYER_GPU);
     put_layer(file, root, "Transport", LAYER_TRANSPORT);
     if (!page_flag(root, "statistics_only"))

@@ -55,11 +55,11 @@ void page_put_unfinished(FILE *file, const json_t *root)
         put_place(file, page_item(root, "unfinished", i));
     if (places > PLACES_SHOWN)
         page_put(file, "", "and %s, in /unfinished",
-                 page_counted((int64_t)places - PLACES_SHOWN, "other place").text);
+                 text_counted((int64_t)places - PLACES_SHOWN, "other place").text);
     for (size_t i = 0; i < MIN(cycles, CYCLES_SHOWN); i++)
         put_cycle(file, i ? "" : "Deadlock", page_item(root, "cycles", i));
     if (cycles > CYCLES_SHOWN)
-        page_put(file, "", "and %s", page_counted((int64_t)cycles - CYCLES_SHOWN, "other cycle").text);
+        page_put(file, "", "and %s", text_counted((int64_t)cycles - CYCLES_SHOWN, "other cycle").text);
 }
 
 /* The groups whose `reason` is this one; that of a request is empty. */
@@ -75,7 +75,7 @@ static int64_t count_of(const json_t *root, const char *key, const char *reason)
 static void put_example(FILE *file, const json_t *group)
 {
     const char *kind = page_string(group, "kind");
-    g_autoptr(GString) line = g_string_new(page_counted(page_integer(group, "count"), kind).text);
+    g_autoptr(GString) line = g_string_new(text_counted(page_integer(group, "count"), kind).text);
     page_join(line, " ", "by %s", page_ranks(group, "ranks").text);
     if (page_length(group, "peers"))
         page_join(line, " ", "%s %s", strcmp(kind, "send") == 0 ? "to" : "from",
@@ -128,13 +128,13 @@ void page_put_messages(FILE *file, const json_t *root)
     if (ambiguous)
         page_join(line, " ", "(%s could be paired otherwise)", text_count(ambiguous).text);
     if (sends)
-        page_join(line, "; ", "%s", page_counted(sends, "send").text);
+        page_join(line, "; ", "%s", text_counted(sends, "send").text);
     if (receives)
-        page_join(line, sends ? " and " : "; ", "%s", page_counted(receives, "receive").text);
+        page_join(line, sends ? " and " : "; ", "%s", text_counted(receives, "receive").text);
     g_string_append(line, sends || receives ? " unmatched" : ", none unmatched");
     if (page_integer(root, "transfers"))
         page_join(line, "; ", "%s inside collectives",
-                  page_counted(page_integer(root, "transfers"), "transfer").text);
+                  text_counted(page_integer(root, "transfers"), "transfer").text);
     page_put(file, "Messages", "%s", line->str);
     put_reasons(file, root);
     if (open)

@@ -19,7 +19,7 @@ static void add_totals(struct digest *digest)
         digest->wall_time += row->wall_time;
         mpi_time += row->mpi_time;
         if (row->node < 0 || !row->complete)
-            tally_note_rank(row->node < 0 ? &missing : &incomplete, rank);
+            sum_note_rank(row->node < 0 ? &missing : &incomplete, rank);
     }
     json_object_update_new(digest->root, digest_row(digest, &matched_summary_schema, &reader->summary));
     static const enum matched_table counted[] = {MATCHED_RANK, MATCHED_NODE, MATCHED_EVENT, MATCHED_MESSAGE,
@@ -91,29 +91,27 @@ static void add_operations(struct digest *digest, enum matched_table table)
     json_object_set_new(digest->root, schema->name, operations);
 }
 
-static json_t *describe_rank(struct digest *digest, const struct tally *tally)
+static json_t *describe_rank(struct digest *digest, const struct sum *sum)
 {
-    const struct matched_rank *row = &digest->reader->ranks[tally->rank];
-    return json_pack("{si so sI sI}", "rank", tally->rank, "node",
-                     digest_name(digest, MATCHED_NODE, row->node), "useful_time",
-                     (json_int_t)row->useful_time, "mpi_time", (json_int_t)row->mpi_time);
+    const struct matched_rank *row = &digest->reader->ranks[sum->rank];
+    return json_pack("{si so sI sI}", "rank", sum->rank, "node", digest_name(digest, MATCHED_NODE, row->node),
+                     "useful_time", (json_int_t)row->useful_time, "mpi_time", (json_int_t)row->mpi_time);
 }
 
 /* Ranks, or nodes by their slowest rank. Ties go to the lowest number. */
 static json_t *list_extremes(struct digest *digest, bool of_nodes, bool slowest)
 {
-    g_autoptr(GHashTable) tallies = tallies_new();
+    g_autoptr(GHashTable) sums = sums_new();
     for (int32_t rank = 0; (size_t)rank < digest->reader->counts[MATCHED_RANK]; rank++) {
         const struct matched_rank *row = &digest->reader->ranks[rank];
-        struct tally *tally =
-            row->node < 0 ? NULL : tallies_get(tallies, (uint64_t)(of_nodes ? row->node : rank));
-        if (tally && (tally->rank < 0 || row->useful_time > tally->rank_time)) {
-            tally->rank = rank;
-            tally->rank_time = row->useful_time;
-            tally->time = slowest ? row->useful_time : -row->useful_time;
+        struct sum *sum = row->node < 0 ? NULL : sums_get(sums, (uint64_t)(of_nodes ? row->node : rank));
+        if (sum && (sum->rank < 0 || row->useful_time > sum->rank_time)) {
+            sum->rank = rank;
+            sum->rank_time = row->useful_time;
+            sum->time = slowest ? row->useful_time : -row->useful_time;
         }
     }
-    g_autoptr(GPtrArray) sorted = tallies_sorted(tallies);
+    g_autoptr(GPtrArray) sorted = sums_sorted(sums);
     json_t *list = json_array();
     for (size_t i = 0; i < MIN((sorted->len + 1) / 2, RANKS_LISTED); i++)
         json_array_append_new(list, describe_rank(digest, sorted->pdata[i]));

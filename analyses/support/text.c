@@ -7,6 +7,7 @@
 #include "analyses/support/tool.h"
 
 #define ELLIPSIS "..."
+#define NAME_WIDTH 40
 #define RANKS_WIDTH 40 /* of a list of ranks, before it is cut short */
 
 struct unit {
@@ -69,6 +70,12 @@ struct text text_count(int64_t count)
     return result;
 }
 
+struct text text_counted(int64_t count, const char *noun)
+{
+    return text_format("%s %s%s", text_count(count).text, text_shortened(noun, NAME_WIDTH).text,
+                       count == 1 ? "" : "s");
+}
+
 struct text text_percent(double share)
 {
     if (!isfinite(share))
@@ -94,6 +101,11 @@ struct text text_ranks(const int32_t *ranks, size_t count)
     return result;
 }
 
+struct text text_named_ranks(const int32_t *ranks, size_t count)
+{
+    return text_format("rank%s %s", count == 1 ? "" : "s", text_ranks(ranks, count).text);
+}
+
 static const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -110,6 +122,12 @@ struct text text_place(const char *symbol, const char *file, int line, const cha
     if (module && *module)
         return text_format("%s+0x%" PRIx64, text_shortened(base_name(module), width).text, (uint64_t)address);
     return text_format("?");
+}
+
+struct text text_call(const char *function, struct text place)
+{
+    struct text name = text_symbol(function, NAME_WIDTH);
+    return strcmp(place.text, "?") == 0 ? name : text_format("%s (%s)", name.text, place.text);
 }
 
 /* Format characters can reverse the text that follows them. */

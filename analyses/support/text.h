@@ -13,16 +13,21 @@ struct text {
 
 struct text text_format(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-struct text text_duration(double nanoseconds); /* "1.23 ms" */
-struct text text_size(double bytes);           /* "4.0 MiB" */
-struct text text_count(int64_t count);         /* "1,234,567" */
-struct text text_percent(double share);        /* "31%", "0.4%" */
+struct text text_duration(double nanoseconds);             /* "1.23 ms" */
+struct text text_size(double bytes);                       /* "4.0 MiB" */
+struct text text_count(int64_t count);                     /* "1,234,567" */
+struct text text_percent(double share);                    /* "31%", "0.4%" */
+struct text text_counted(int64_t count, const char *noun); /* "1 send", "1,200 sends" */
 
 /* "0,4-7", from ascending ranks. If that is too long: the first ranges and "... (N ranks)". */
 struct text text_ranks(const int32_t *ranks, size_t count);
+struct text text_named_ranks(const int32_t *ranks, size_t count); /* "rank 3", "ranks 0,4-7" */
 
 /* "solver.c:88", or else the symbol, or else "libfoo.so+0x1234", or else "?". Safe to print. */
 struct text text_place(const char *symbol, const char *file, int line, const char *module, int64_t address);
+
+/* "MPI_Allreduce (solver.c:88)", or the function alone if the place is unknown. */
+struct text text_call(const char *function, struct text place);
 
 /* Text from a trace as valid UTF-8 without control characters, shortened if need be. */
 struct text text_printable(const char *text);

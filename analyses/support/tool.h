@@ -2,12 +2,18 @@
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "collect/format/error.h"
 
 /* -1, 0 or 1, for sorting. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
+
+static inline int compare_int32(const void *left, const void *right)
+{
+    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
+}
 
 #define TOOL_ERROR tool_error_quark()
 GQuark tool_error_quark(void);

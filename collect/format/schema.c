@@ -1,6 +1,16 @@
 #include "collect/format/schema.h"
 
+#include <string.h>
+
 const char *const trace_layer_names[LAYER_COUNT] = {"mpi", "user", "openmp", "gpu", "transport", "tracer"};
+
+enum trace_layer trace_layer_named(const char *name)
+{
+    for (int layer = 0; layer < LAYER_COUNT; layer++)
+        if (strcmp(name, trace_layer_names[layer]) == 0)
+            return layer;
+    return LAYER_USER;
+}
 
 // clang-format off
 #define TYPE_OF(type) ((type)-1 > 0 ? VALUE_UNSIGNED : VALUE_SIGNED)

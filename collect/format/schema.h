@@ -33,6 +33,7 @@ enum trace_layer {
     LAYER_COUNT
 };
 extern const char *const trace_layer_names[LAYER_COUNT];
+enum trace_layer trace_layer_named(const char *name); /* LAYER_USER if it is unknown */
 
 /* What a signature means. The values are stored: add new ones at the end. */
 enum record_kind {

@@ -1,5 +1,6 @@
 """What the tests of ctt, the report and the finding of runs share."""
 import csv
+import glob
 import io
 import json
 import os
@@ -10,6 +11,7 @@ import harness
 import synthetic
 
 FLAVOUR = next(iter(harness.FLAVOURS), None)
+STATISTICS_ONLY = "--write-trace=0"
 
 
 def planted(size=4, scale=1, **more):
@@ -30,6 +32,11 @@ def planted(size=4, scale=1, **more):
 def line_of(source, text):
     lines = (harness.SOURCE / "tests/apps" / source).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+def has_open_files(process):
+    """A killed process keeps its locks until its last thread has ended."""
+    return bool(glob.glob(f"/proc/{process}/task/*/fd/*"))
 
 
 class CttCase(harness.Case):
@@ -57,22 +64,34 @@ class CttCase(harness.Case):
         self.assertEqual((result.returncode, result.stdout), (1, ""), result.stderr)
         self.assertRegex(result.stderr, saying)
 
+    def wait_until(self, condition, what):
+        deadline = time.monotonic() + harness.TIMEOUT
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, f"gave up waiting until {what}")
+            time.sleep(0.02)
+
     def start_stuck(self, ranks, *flags):
-        """Starts apps/stuck.c, and returns a function that kills its ranks."""
+        """Starts apps/stuck.c and waits until it is stuck. Returns a function that kills its ranks."""
         program = harness.app("stuck", FLAVOUR)
         job = harness.start([*harness.mpiexec(ranks, FLAVOUR), harness.tool("tractor"), *flags, program], self.folder)
         marks = [self.folder / f"stuck.{rank}" for rank in range(ranks)]
 
+        def processes():
+            return [int(mark.read_text()) for mark in marks if mark.exists() and mark.stat().st_size]
+
         def kill():
             if job.poll() is not None:
                 return
-            processes = [int(mark.read_text()) for mark in marks if mark.exists()] or [job.pid]
-            os.kill(processes[0], signal.SIGKILL)  # the launcher ends the others
+            os.kill([*processes(), job.pid][0], signal.SIGKILL)  # the launcher ends the others
             harness.finish(job, check=False)
+            self.wait_until(lambda: not any(map(has_open_files, processes())), "the ranks have ended")
+
+        def receives():
+            return self.tool("ctt", "--csv", "--calls", "-f", "recv", check=False).stdout.count("MPI_Recv")
 
         self.addCleanup(kill)
-        deadline = time.monotonic() + harness.TIMEOUT
-        while not all(mark.exists() and mark.stat().st_size for mark in marks):
-            self.assertTrue(job.poll() is None and time.monotonic() < deadline, "the ranks did not get stuck")
-            time.sleep(0.01)
+        self.wait_until(lambda: len(processes()) == ranks or job.poll() is not None, "the barriers are over")
+        self.assertIsNone(job.poll(), "the job has ended")
+        if STATISTICS_ONLY not in flags:
+            self.wait_until(lambda: receives() == ranks, "each rank is in its receive")
         return kill

@@ -182,6 +182,16 @@ class Case(unittest.TestCase):
         env = {"LSAN_OPTIONS": "detect_leaks=0", **(env or {})}
         return self.command(*mpiexec(processes, PMAT_FLAVOUR), tool(name), *arguments, env=env, **options)
 
+    def on_a_small_disk(self, script, **options):
+        """Returns what a shell script prints. It has a tmpfs of its own at small/, which `resize KIB` changes."""
+        (self.folder / "small").mkdir(exist_ok=True)
+        shell = "unshare", "-rm", "sh", "-ec"
+        setup = ("mount -t tmpfs none small\n"
+                 "resize() { mount --options-mode ignore -o remount,size=$1k small; }\n")
+        if self.command(*shell, setup, check=False).returncode:
+            self.skipTest("no private mount is allowed here")
+        return self.command(*shell, setup + script, **options).stdout
+
     def matched(self, *arguments, path="out/tractor_t.trace.h5", **options):
         """Runs mat and returns its tables."""
         self.tool("mat", *arguments, **options)

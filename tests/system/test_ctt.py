@@ -132,6 +132,9 @@ class Listing(CttCase):
                                                        header.replace("rank=0\tsize=1", f"rank={rank}\tsize={ranks}")]])
         self.assertEqual(self.columns("time_ns rank", "-f", "wait", "-m", 50),
                          [(sites - entry, rank) for entry in range(50) for rank in range(ranks)])
+        result = self.on_a_small_disk(f"""resize 1024
+            TMPDIR=small '{harness.tool("ctt")}' 2>&1 || echo "status $?"; ls -A small""")
+        self.assertRegex(result, r"\Actt: .*temporary file in small: No space left.*\nstatus 1\n\Z")
 
 
 class Difference(CttCase):
@@ -153,6 +156,7 @@ class Difference(CttCase):
         later.date += 10 ** 12
         self.write(later)
         self.assertEqual(self.columns("time_a_ns time_b_ns", "--diff", ".", ".", "--run", 1)[0], (900, 1800))
+        self.assertIn("the same run", self.tool("ctt", "--diff", ".", ".").stderr)
 
 
 @unittest.skipUnless(FLAVOUR, "no MPI")

@@ -12,13 +12,13 @@ MS = 10 ** 6
 SCREEN = (50, 100)
 
 
-def meeting(work, steps=10):
-    """In each step rank r computes for work[r] ms, and then all meet for 1 us."""
+def meeting(work, steps=10, cost=1000, sites=1):
+    """In each step rank r computes for work[r] ms, and then all meet for `cost` ns."""
     run = s.Run(len(work))
-    for _ in range(steps):
+    for step in range(steps):
         entries = [run.end_of(rank) + time * MS for rank, time in enumerate(work)]
         for rank, entry in enumerate(entries):
-            run.call(rank, "MPI_Allreduce", entry, max(entries) + 1000,
+            run.call(rank, "MPI_Allreduce", entry, max(entries) + cost, site=step % sites,
                      blocks=[s.Operation(s.ALL_TO_ALL, run.world, size=1024)])
     return run
 
@@ -54,6 +54,22 @@ class Report(CttCase):
                                                     share=80_040_000 / 160_040_000, wait=80 * MS, bytes=40960))
         self.assertEqual((data["run_time"], data["load_balance"], data["healthy"]), (40_010_000, 0.5, False))
         self.assertEqual(data["sites"][0]["site"]["address"], 0x1000)
+
+    def test_a_site_has_one_finding_for_both_its_costs(self):
+        for cost, kind, time, saying in [
+                (MS, "wait", 30 * MS, r"^30% of the run waits in MPI_Allreduce, because rank 1 computes 4\.0x .*\. "
+                                      r"Another 20% goes to the call itself: 20 calls of 1\.00 ms"),
+                (6 * MS, "communication", 120 * MS, r"^60% of the run goes to MPI_Allreduce itself.* 6\.00 ms.*\. "
+                                                    r"Another 15% waits there, because rank 1 computes 4\.0x")]:
+            self.new_folder()
+            finding, = self.report(meeting([1, 4], cost=cost))[1]["findings"]
+            self.assertEqual((finding["kind"], finding["time"], finding["ranks"]), (kind, time, "1"))
+            self.assertRegex(finding["text"], saying)
+
+    def test_five_findings_are_five_sites(self):
+        findings = self.report(meeting([1, 4], steps=12, cost=MS, sites=6))[1]["findings"]
+        self.assertEqual(len({finding["site"]["address"] for finding in findings}), 5)
+        self.assertEqual(["in another MPI_Allreduce" in finding["text"] for finding in findings], [False] + [True] * 4)
 
     def test_healthy_only_if_analysed_and_whole(self):
         text, data = self.report(meeting([1, 1]))

@@ -5,7 +5,7 @@ import unittest
 
 import harness
 import synthetic
-from ctt_case import FLAVOUR, CttCase, planted
+from ctt_case import FLAVOUR, STATISTICS_ONLY, CttCase, planted
 
 SECOND = 10 ** 9
 
@@ -75,6 +75,12 @@ class Finding(CttCase):
         self.assertEqual(self.scales(), {0: 2, 1: 2})
         self.assertIn("damaged and was passed over", self.notes)
 
+    def test_a_matched_file_is_no_run(self):
+        self.add(1, 0)
+        self.tool("mat")
+        for place in "out", "out/tractor_t.trace.h5":
+            self.refused("ctt", place, saying="trace.h5 is a matched file")
+
     def test_a_copy_under_another_rank(self):
         self.add(1, 0)
         shutil.copy(self.folder / "tractor_t.0.h5", self.folder / "tractor_t.1.h5")
@@ -108,8 +114,8 @@ class Recovery(CttCase):
         self.assertEqual((self.ctt(), self.notes), (before, ""))
 
     def test_an_earlier_run_leaves_the_newest_in_place(self):
-        self.start_stuck(2, "--write-trace=0")()
-        self.trace("workload", "halo", 10, flavour=FLAVOUR, flags=["--write-trace=0"])
+        self.start_stuck(2, STATISTICS_ONLY)()
+        self.trace("workload", "halo", 10, flavour=FLAVOUR, flags=[STATISTICS_ONLY])
         newest = {name: (self.folder / name).read_bytes() for name in ["tractor_t.0.h5", "tractor_t.summary.csv"]}
         self.tool("mat", "--recover", "--run", 1)
         self.assertEqual(self.names("*.journal"), [])
@@ -117,7 +123,7 @@ class Recovery(CttCase):
         self.assertEqual(len(self.names("*.summary.csv")), 2)
 
     def test_the_summary_of_a_killed_statistics_only_run(self):
-        self.start_stuck(2, "--write-trace=0")()
+        self.start_stuck(2, STATISTICS_ONLY)()
         self.tool("mat", "--recover")
         with open(self.folder / "tractor_t.summary.csv") as file:
             counts = [(row["rank"], row["count"]) for row in csv.DictReader(file) if row["function"] == "MPI_Barrier"]
