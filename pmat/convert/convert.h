@@ -3,7 +3,7 @@
 
 #include "pmat/convert/selection.h"
 
-/* A null path is stdout. */
+/* For these two, a null path is stdout. */
 bool convert_to_csv(const struct selection *selection, enum matched_table table, const char *path,
                     GError **error);
 bool convert_to_perfetto(const struct selection *selection, const char *path, GError **error);

@@ -55,9 +55,8 @@ static bool count_rows(void *context, void *rows, size_t count, GError **error)
     return true;
 }
 
-static bool copy_rows(void *context, void *rows, size_t count, GError **error)
+static bool copy_rows(void *context, void *rows, size_t count, GError **error G_GNUC_UNUSED)
 {
-    (void)error;
     struct extract *extract = context;
     const struct matched_schema *schema = &matched_schemas[extract->table];
     for (const struct matched_column *column = schema->columns;

@@ -29,6 +29,17 @@ void staging_free(char *staging)
         g_remove(paths->pdata[i]);
 }
 
+void staging_hide(const char *staging, GError **error)
+{
+    if (!staging || !error || !*error)
+        return;
+    g_autofree char *name = g_path_get_basename(staging), *part = g_strconcat(G_DIR_SEPARATOR_S, name, NULL);
+    GString *message = g_string_new((*error)->message);
+    g_string_replace(message, part, "", 0);
+    g_free((*error)->message);
+    (*error)->message = g_string_free(message, FALSE);
+}
+
 bool file_rename(const char *from, const char *to, GError **error)
 {
     return g_rename(from, to) == 0 || tool_fail(error, "%s: cannot replace it: %s", to, g_strerror(errno));

@@ -12,6 +12,9 @@ char *staging_new(const char *folder, GError **error);
 /* Removes the folder, with what is left in it, and frees its name. */
 void staging_free(char *staging);
 
+/* Takes the folder's name out of the paths in an error, if there is one, so that they name the results. */
+void staging_hide(const char *staging, GError **error);
+
 typedef char Staging;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Staging, staging_free)
 

@@ -36,14 +36,14 @@ static const GOptionEntry entries[] = {
      "TABLE"},
     {"extract", 0, 0, G_OPTION_ARG_NONE, &asked.extract, "Write a small DIR/MASK.trace.h5 (DIR: extract)",
      NULL},
-    {"ranks", 0, 0, G_OPTION_ARG_STRING, &asked.choices.ranks, "Keep these ranks, such as 0,4-7", "LIST"},
+    {"ranks", 'r', 0, G_OPTION_ARG_STRING, &asked.choices.ranks, "Keep these ranks, such as 0,4-7", "LIST"},
     {"fastest", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, take_count,
      "Keep the N ranks with the least useful time (default: 1)", "N"},
     {"slowest", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, take_count,
      "Keep the N ranks with the most useful time (default: 1)", "N"},
-    {"from", 0, 0, G_OPTION_ARG_STRING, &asked.choices.from, "Keep what lasts until this time, such as 1.5s",
+    {"from", 0, 0, G_OPTION_ARG_STRING, &asked.choices.from, "Keep a window from this time on, such as 1.5s",
      "TIME"},
-    {"to", 0, 0, G_OPTION_ARG_STRING, &asked.choices.to, "Keep what starts by this time", "TIME"},
+    {"to", 0, 0, G_OPTION_ARG_STRING, &asked.choices.to, "Keep a window up to this time", "TIME"},
     {0}};
 
 static const struct tool tconv = {
@@ -52,7 +52,8 @@ static const struct tool tconv = {
     "Converts a trace from or to another format, or cuts out a part of it.\n\n"
     "Give one mode. FILE is a matched file, except with --from-otf2. The choice of ranks and times applies "
     "to\n"
-    "--to-perfetto, --to-csv and --extract. For these, -o may also name a .json, .csv or .h5 file.",
+    "--to-perfetto, --to-csv and --extract. For these, -o may also name a .json, .csv or .h5 file,\n"
+    "and -o - sends text to standard output.",
     DEFAULT_OUTPUT,
     entries,
     false};
@@ -69,11 +70,23 @@ static bool find_table(const char *typed, enum matched_table *table, GError **er
     return tool_fail(error, "--to-csv: there is no table '%s'; the tables are:%s", typed, known->str);
 }
 
+static bool output_is_named(const char *extension)
+{
+    g_autofree char *lower = g_ascii_strdown(asked.output ? asked.output : "", -1);
+    return g_str_has_suffix(lower, extension) && !g_file_test(asked.output, G_FILE_TEST_IS_DIR);
+}
+
+static bool say_written(const char *path, const char *advice, GError **error)
+{
+    g_autofree char *printable = text_printable_copy(path);
+    printf("wrote %s%s\n", printable, advice);
+    return tool_flush(stdout, error);
+}
+
 /* The input's mask and the suffix in the output folder, unless -o names a file of that kind. */
 static char *output_path(const char *input, const char *folder, const char *suffix)
 {
-    if (asked.output && g_str_has_suffix(asked.output, strrchr(suffix, '.')) &&
-        !g_file_test(asked.output, G_FILE_TEST_IS_DIR))
+    if (output_is_named(strrchr(suffix, '.')))
         return g_strdup(asked.output);
     g_autofree char *mask = g_path_get_basename(input);
     if (g_str_has_suffix(mask, MATCHED_SUFFIX))
@@ -90,28 +103,23 @@ static bool export_selection(struct matched_reader *reader, GError **error)
     g_autoptr(Selection) selection = selection_new(reader, &asked.choices, error);
     if (!selection)
         return false;
-    if (asked.table && !asked.output)
-        return convert_to_csv(selection, table, NULL, error);
+    bool printed = asked.output ? g_str_equal(asked.output, "-") : asked.table != NULL;
     g_autofree char *suffix = asked.table ? g_strconcat(".", matched_schemas[table].name, ".csv", NULL)
                                           : g_strdup(asked.extract ? MATCHED_SUFFIX : ".json");
-    g_autofree char *path = output_path(reader->path, asked.extract ? "extract" : ".", suffix);
-    if (!(asked.table     ? convert_to_csv(selection, table, path, error)
-          : asked.extract ? convert_to_extract(selection, path, error)
-                          : convert_to_perfetto(selection, path, error)))
-        return false;
-    printf("wrote %s\n", path);
-    return true;
+    g_autofree char *path =
+        printed ? NULL : output_path(reader->path, asked.extract ? "extract" : ".", suffix);
+    bool good = asked.table     ? convert_to_csv(selection, table, path, error)
+                : asked.extract ? convert_to_extract(selection, path, error)
+                                : convert_to_perfetto(selection, path, error);
+    return good && (printed || say_written(path, "", error));
 }
 
 #ifdef PEAT_OTF2
 static bool export_otf2(struct matched_reader *reader, GString *notes, GError **error)
 {
     const char *folder = asked.output ? asked.output : "otf2";
-    if (!convert_to_otf2(reader, folder, notes, error))
-        return false;
     g_autofree char *anchor = g_build_filename(folder, OTF2_ARCHIVE_NAME ".otf2", NULL);
-    printf("wrote %s\n", anchor);
-    return true;
+    return convert_to_otf2(reader, folder, notes, error) && say_written(anchor, "", error);
 }
 
 /* People also name the folder of an experiment, which has one anchor file. */
@@ -142,11 +150,13 @@ static bool import_otf2(const struct tool_options *options, GString *notes, GErr
     if (!anchor || !convert_from_otf2(anchor, folder, options->mask, notes, error))
         return false;
     g_autofree char *stem = g_build_filename(folder, options->mask, NULL);
-    printf("wrote %s.RANK.h5; run mat or pmat on them\n", stem);
-    return true;
+    return say_written(stem, ".RANK.h5; run mat or pmat on them", error);
 }
 #else
-#define import_otf2(input, notes, error) tool_fail(error, "this tconv was built without the OTF2 library")
+static bool import_otf2(const void *input G_GNUC_UNUSED, GString *notes G_GNUC_UNUSED, GError **error)
+{
+    return tool_fail(error, "this tconv was built without the OTF2 library");
+}
 #define export_otf2 import_otf2
 #endif
 
@@ -161,6 +171,11 @@ static bool check_request(const struct tool_options *options, GError **error)
     if ((asked.from_otf2 || asked.to_otf2) &&
         (choices->ranks || choices->from || choices->to || choices->fastest || choices->slowest))
         return tool_fail(error, "OTF2 is converted whole; --extract cuts a matched file to ranks and times");
+    if (g_strcmp0(asked.output, "-") == 0 && !asked.table && !asked.to_perfetto)
+        return tool_fail(error, "-o -: only --to-csv and --to-perfetto write to standard output");
+    if (asked.to_otf2 && output_is_named(".otf2"))
+        return tool_fail(error, "-o %s: name a folder; the archive in it is " OTF2_ARCHIVE_NAME ".otf2",
+                         asked.output);
     return true;
 }
 

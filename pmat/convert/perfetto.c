@@ -112,12 +112,11 @@ static bool find_thread(struct perfetto *perfetto, int32_t rank, int64_t event, 
     struct thread_block *block = &perfetto->cache[number % CACHE_BLOCKS];
     if (block->number != number + 1) {
         struct matched_event rows[CACHE_ROWS];
-        struct format_error cause;
         size_t first = (size_t)number * CACHE_ROWS;
         size_t count = MIN(CACHE_ROWS, reader->counts[MATCHED_EVENT] - first);
-        if (!matched_read(reader, MATCHED_EVENT, MATCHED_COLUMN(EVENT, event, thread), first, count, rows,
-                          &cause))
-            return tool_fail_format(error, &cause);
+        if (!table_read_rows(reader, MATCHED_EVENT, MATCHED_COLUMN(EVENT, event, thread), first, count, rows,
+                             error))
+            return false;
         for (size_t i = 0; i < count; i++)
             block->threads[i] = rows[i].thread;
         block->number = number + 1;

@@ -6,7 +6,6 @@
 #include "analyses/support/tool.h"
 
 #define BLOCK_ROWS 16384
-#define MAX_NANOSECONDS 0x1p62
 
 struct event_run {
     int64_t first, end, before; /* rows of /events, and the chosen events before the first */
@@ -18,8 +17,8 @@ struct filter {
     uint32_t columns;
 };
 
-static bool read_rows(struct matched_reader *reader, enum matched_table table, uint32_t columns, size_t first,
-                      size_t count, void *rows, GError **error)
+bool table_read_rows(struct matched_reader *reader, enum matched_table table, uint32_t columns, size_t first,
+                     size_t count, void *rows, GError **error)
 {
     struct format_error cause;
     return matched_read(reader, table, columns, first, count, rows, &cause) ||
@@ -38,8 +37,7 @@ const void *table_read(struct matched_reader *reader, enum matched_table table, 
 static int compare_useful_times(gconstpointer left, gconstpointer right, gpointer data)
 {
     const struct matched_rank *ranks = data;
-    int64_t a = ranks[*(const int32_t *)left].useful_time, b = ranks[*(const int32_t *)right].useful_time;
-    return (a > b) - (a < b);
+    return COMPARE(ranks[*(const int32_t *)left].useful_time, ranks[*(const int32_t *)right].useful_time);
 }
 
 static void choose_extremes(struct selection *selection, guint fastest, guint slowest)
@@ -84,7 +82,7 @@ static bool parse_time(const char *option, const char *text, int64_t *time, GErr
         g_prefix_error(error, "%s: ", option);
         return false;
     }
-    *time = (int64_t)MIN(nanoseconds + 0.5, MAX_NANOSECONDS);
+    *time = (int64_t)(nanoseconds + 0.5);
     return true;
 }
 
@@ -124,7 +122,8 @@ static bool add_window(struct selection *selection, const struct matched_rank *r
     uint32_t columns = MATCHED_COLUMN(EVENT, event, start) | MATCHED_COLUMN(EVENT, event, duration);
     for (int64_t done = 0; done < rank->event_count; done += BLOCK_ROWS) {
         int64_t first = rank->first_event + done, count = MIN(BLOCK_ROWS, rank->event_count - done);
-        if (!read_rows(selection->reader, MATCHED_EVENT, columns, (size_t)first, (size_t)count, rows, error))
+        if (!table_read_rows(selection->reader, MATCHED_EVENT, columns, (size_t)first, (size_t)count, rows,
+                             error))
             return false;
         for (int64_t i = 0; i < count; i++) {
             if (rows[i].start > selection->to)
@@ -265,14 +264,14 @@ static bool scan_block(const struct scan *scan, size_t first, size_t count, char
 {
     const struct selection *selection = scan->selection;
     size_t size = matched_schemas[scan->table].row_size, low = 0, kept = 0;
-    if (!read_rows(selection->reader, scan->table, scan->filter.columns, first, count, rows, error))
+    if (!table_read_rows(selection->reader, scan->table, scan->filter.columns, first, count, rows, error))
         return false;
     while (count && !passes(selection, &scan->filter, rows + (count - 1) * size))
         count--;
     while (low < count && !passes(selection, &scan->filter, rows + low * size))
         low++;
-    if (!read_rows(selection->reader, scan->table, scan->columns & ~scan->filter.columns, first + low,
-                   count - low, rows + low * size, error))
+    if (!table_read_rows(selection->reader, scan->table, scan->columns & ~scan->filter.columns, first + low,
+                         count - low, rows + low * size, error))
         return false;
     if (!scan->filter.columns)
         kept = count;

@@ -47,5 +47,7 @@ bool selection_scan(const struct selection *selection, enum matched_table table,
 bool table_scan(struct matched_reader *reader, enum matched_table table, uint32_t columns, row_visitor visit,
                 void *context, GError **error);
 
-/* As matched_read_table. */
+/* As matched_read and matched_read_table. */
+bool table_read_rows(struct matched_reader *reader, enum matched_table table, uint32_t columns, size_t first,
+                     size_t count, void *rows, GError **error);
 const void *table_read(struct matched_reader *reader, enum matched_table table, GError **error);

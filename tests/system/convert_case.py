@@ -1,4 +1,6 @@
 """What the tests of tconv share."""
+import shlex
+
 import harness
 import random_runs
 from harness import rows
@@ -40,3 +42,19 @@ class ConvertCase(harness.Case):
         self.assertEqual(result.returncode, 1, result.stderr)
         self.assertIn(cause, result.stderr)
         self.assertEqual(list(self.folder.rglob(".tconv-*")), [])
+
+    def assert_survives_a_full_disk(self, name, rooms, earlier, later):
+        """Runs tconv with the `earlier` options, and then with the `later` ones and each of `rooms` KiB free."""
+        tconv = shlex.quote(str(harness.tool("tconv")))
+        result = self.on_a_small_disk(f"""
+            contents() {{ find small | sort; find small -type f | sort | xargs cksum; }}
+            {tconv} {shlex.join(earlier)} -o small >/dev/null
+            contents >before
+            used=$(df -k --output=used small | tail -n 1)
+            for room in {" ".join(map(str, rooms))}; do
+                resize $((used + room))
+                {tconv} {shlex.join(later)} -o small 2>&1 || echo "status $?"
+                contents | diff before -
+            done""", env=LEAKS_ALLOWED)
+        self.assertRegex(result, rf"\A(tconv: small(/{name})?: .*No space left.*\nstatus 1\n){{{len(rooms)}}}\Z")
+        self.assertNotIn(".tconv", result)

@@ -123,6 +123,11 @@ class Perfetto(ConvertCase):
         self.synthetic(awkward_run())
         self.assertEqual(self.records()["X"][1]["name"], AWKWARD)
 
+    def test_other_outputs(self):
+        self.synthetic(awkward_run())
+        self.tconv("--to-perfetto", "-o", "Run.JSON")
+        self.assertEqual(self.tconv("--to-perfetto", "-o", "-").stdout, (self.folder / "Run.JSON").read_text())
+
 
 class Extract(ConvertCase):
     def extract(self, *options):
@@ -181,6 +186,7 @@ class BadInput(ConvertCase):
                 ("ends at", "--extract", "--from=9s"), ("--slowest", "--extract", "--slowest=0"),
                 ("converted whole", "--to-otf2", "--ranks=0"), ("unexpected argument", "--extract", MATCHED, "x"),
                 ("one rank's file", "--extract", "tractor_t.0.h5"), ("is no extract", "--extract", "-o", "out"),
+                ("standard output", "--extract", "-o", "-"), ("name a folder", "--to-otf2", "-o", "run.otf2"),
                 ("cannot write there", "--to-perfetto", "-o", "tractor_t.0.h5/x")]:
             with self.subTest(arguments):
                 self.assert_refused(cause, *arguments)
@@ -188,17 +194,15 @@ class BadInput(ConvertCase):
 
     def test_a_full_disk_leaves_earlier_output(self):
         self.random(7)
-        modes = {"--to-perfetto": "x/tractor_t.json", "--to-csv=events": "x/tractor_t.events.csv",
-                 "--extract": "x/tractor_t.trace.h5"}
-        for mode, path in modes.items():
-            self.tconv(mode, "-o", "x")
-            before = (self.folder / path).read_bytes()
-            result = self.command("bash", "-c", 'trap "" XFSZ; ulimit -f 4; exec "$@"', "-", harness.tool("tconv"),
-                                  mode, "-o", "x", check=False, env=LEAKS_ALLOWED)
-            self.assertEqual(result.returncode, 1, mode)
-            self.assertIn(path, result.stderr)
-            self.assertEqual((self.folder / path).read_bytes(), before)
-        self.assertEqual(len(list((self.folder / "x").iterdir())), len(modes))
+        for mode, name in [("--to-perfetto", "tractor_t.json"), ("--to-csv=events", "tractor_t.events.csv"),
+                           ("--extract", "tractor_t.trace.h5")]:
+            self.assert_survives_a_full_disk(name, [0, 4, 16], [mode], [mode, "--ranks=0-3"])
+
+    def test_a_full_standard_output(self):
+        self.random(7, steps=30)
+        for options in "--to-csv events", "--to-perfetto -o -", "--extract":
+            result = self.command("sh", "-c", f'"$0" {options} >/dev/full', harness.tool("tconv"), check=False)
+            self.assertEqual((result.returncode, "No space" in result.stderr), (1, True), options)
 
     def test_damaged_values(self):
         self.random(8, steps=60)

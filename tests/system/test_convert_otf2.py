@@ -134,6 +134,17 @@ class Export(Otf2Case):
         self.assertIn("lack their other end", self.tconv("--to-otf2", "extract").stderr)
         self.assertEqual(set(self.imported()["messages"]["sender"]), {1, 2})
 
+    def test_a_full_disk_leaves_earlier_output(self):
+        """The library holds back 4 MiB of each file, so only a longer one fails before it is closed."""
+        self.random(16, steps=20)
+        self.tconv("--to-otf2")
+        self.tool("synth", "halo", "-n", 2, "-c", "3e5", "-o", "long")
+        self.tool("mat", "-m", "-w", "long", "-o", "long")
+        for rooms, source in ([0, 4, 12, 24], "out"), ([100, 4500, 7000, 10000], "long"):
+            self.assert_survives_a_full_disk(r"traces\.otf2", rooms, ["--to-otf2"], ["--to-otf2", source])
+        options = ["--from-otf2", "otf2"]
+        self.assert_survives_a_full_disk(r"tractor_t\.\d\.h5", [0, 4, 12, 24], options, options)
+
     def test_replaces_only_its_own(self):
         self.random(13, steps=20)
         self.export()

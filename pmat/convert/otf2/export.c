@@ -142,17 +142,27 @@ static bool write_archive(struct exporter *exporter, const char *folder, GError 
     exporter->archive = OTF2_Archive_Open(folder, OTF2_ARCHIVE_NAME, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
                                           MIN(chunks * OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX),
                                           OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
-    if (!otf2_check(exporter->archive, exporter->anchor, "cannot write", error))
-        return false;
     OTF2_Archive_SetFlushCallbacks(exporter->archive, &flushing, NULL);
     OTF2_Archive_SetMemoryCallbacks(exporter->archive, &memory, NULL);
     OTF2_Archive_SetSerialCollectiveCallbacks(exporter->archive);
     OTF2_Archive_SetCreator(exporter->archive, OTF2_CREATOR " " PEAT_VERSION);
-    if (!otf2_check(true, exporter->anchor, "cannot write", error) || !export_events(exporter, error) ||
-        !export_definitions(exporter, error))
+    if (!export_events(exporter, error) || !export_definitions(exporter, error))
         return false;
     OTF2_Archive_Close(exporter->archive);
-    return otf2_check(true, exporter->anchor, "cannot write", error);
+    return true;
+}
+
+static bool try_to_write(struct exporter *exporter, const char *folder, const char *anchor, GError **error)
+{
+    jmp_buf failure;
+    otf2_escape_to(&failure);
+    if (setjmp(failure)) {
+        otf2_escape_to(NULL);
+        return otf2_check(false, anchor, "cannot write", error);
+    }
+    bool good = write_archive(exporter, folder, error);
+    otf2_escape_to(NULL);
+    return good;
 }
 
 static bool is_our_archive(const char *anchor)
@@ -204,10 +214,11 @@ bool convert_to_otf2(struct matched_reader *reader, const char *folder, GString 
         return false;
     g_autoptr(GArray) members = g_array_new(false, false, sizeof(struct member));
     g_autoptr(GArray) locations = g_array_new(false, false, sizeof(struct exported_location));
-    struct exporter exporter = {reader, anchor, .members.list = members, .locations = locations,
+    struct exporter exporter = {reader, .members.list = members, .locations = locations,
                                 .operations = operations_new(staging, reader->counts[MATCHED_EVENT])};
-    bool good = gather(&exporter, notes, error) && write_archive(&exporter, staging, error) &&
+    bool good = gather(&exporter, notes, error) && try_to_write(&exporter, staging, anchor, error) &&
                 publish(staging, folder, error);
+    staging_hide(staging, error);
     if (exporter.shortened)
         g_string_append_printf(notes, "%s events outlast the one that encloses them, and are cut to fit\n",
                                text_count(exporter.shortened).text);

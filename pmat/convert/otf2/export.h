@@ -15,7 +15,6 @@ struct exported_location {
 
 struct exporter {
     struct matched_reader *reader;
-    const char *anchor; /* its final path, for messages */
     OTF2_Archive *archive;
     const struct matched_function *functions;
     const struct matched_site *sites;
@@ -31,5 +30,6 @@ static inline OTF2_LocationRef location_id(int32_t rank, int32_t thread)
     return (uint64_t)thread << 32 | (uint32_t)rank;
 }
 
+/* These check no call of the library, whose errors jump out of them. */
 bool export_events(struct exporter *exporter, GError **error);
 bool export_definitions(struct exporter *exporter, GError **error);

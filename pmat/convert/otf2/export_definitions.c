@@ -83,9 +83,7 @@ static void define_code(struct definer *definer)
 {
     for (uint32_t i = 0; i < definer->reader->counts[MATCHED_FUNCTION]; i++) {
         const struct matched_function *function = &definer->exporter->functions[i];
-        int layer = 0;
-        while (layer + 1 < LAYER_COUNT && strcmp(function->layer, trace_layer_names[layer]) != 0)
-            layer++;
+        enum trace_layer layer = trace_layer_named(function->layer);
         OTF2_StringRef name = string(definer, function->name), about = string(definer, function->layer);
         OTF2_GlobalDefWriter_WriteRegion(definer->writer, i, name, name, about,
                                          role_of(function->name, layer), otf2_paradigm_of_layer(layer),
@@ -179,9 +177,9 @@ bool export_definitions(struct exporter *exporter, GError **error)
     const struct matched_counter *counters = nodes ? table_read(reader, MATCHED_COUNTER, error) : NULL;
     const struct matched_communicator *comms =
         counters ? table_read(reader, MATCHED_COMMUNICATOR, error) : NULL;
-    OTF2_GlobalDefWriter *writer = OTF2_Archive_GetGlobalDefWriter(exporter->archive);
-    if (!comms || !otf2_check(writer, exporter->anchor, "cannot write", error))
+    if (!comms)
         return false;
+    OTF2_GlobalDefWriter *writer = OTF2_Archive_GetGlobalDefWriter(exporter->archive);
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct definer definer = {exporter, reader, writer, strings, 0};
     OTF2_GlobalDefWriter_WriteClockProperties(writer, 1000000000, 0, (uint64_t)exporter->end_time,
@@ -195,5 +193,5 @@ bool export_definitions(struct exporter *exporter, GError **error)
     define_counters(&definer, counters);
     define_attributes(&definer);
     OTF2_Archive_SetDescription(exporter->archive, reader->summary.program);
-    return otf2_check(true, exporter->anchor, "cannot write", error);
+    return true;
 }

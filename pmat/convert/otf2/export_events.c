@@ -27,13 +27,27 @@ struct stream {
     bool gated_off;
 };
 
-/* The operation's peer, or for a collective this rank. A counter or a damaged row has neither. */
-static struct member member_of(const struct stream *stream, const struct operation *operation)
+/* What the records of an operation say, in OTF2's terms. */
+struct record {
+    OTF2_TimeStamp time;
+    uint32_t comm, peer, tag;
+    uint64_t bytes, received, request;
+};
+
+/* The communicator is found by the peer, or for a collective by this rank. A counter has neither. */
+static struct record record_of(const struct stream *stream, const struct thread *thread,
+                               const struct operation *operation)
 {
     bool collective = operation->kind == OPERATION_COLLECTIVE || operation->kind == OPERATION_END_COLLECTIVE;
     const struct member *member = members_find(&stream->exporter->members, operation->comm,
                                                collective ? stream->rank : operation->peer);
-    return member ? *member : (struct member){.number = OTF2_UNDEFINED_COMM};
+    return (struct record){.time = (uint64_t)thread->time,
+                           .comm = member ? member->number : OTF2_UNDEFINED_COMM,
+                           .peer = member ? (uint32_t)member->position : 0,
+                           .tag = (uint32_t)operation->tag,
+                           .bytes = (uint64_t)operation->bytes,
+                           .received = (uint64_t)operation->received,
+                           .request = (uint64_t)operation->request};
 }
 
 static uint32_t root_of(const struct stream *stream, const struct operation *operation)
@@ -59,39 +73,38 @@ static OTF2_CollectiveOp collective_of(const struct stream *stream, const struct
                : otf2_operation_of_kind(operation->tag);
 }
 
-static void add_posted(struct stream *stream, const struct operation *operation, struct member member)
+static void add_posted(struct stream *stream, const struct record *record)
 {
-    const int64_t values[POSTED_COUNT] = {member.position, member.number, operation->tag, operation->bytes};
+    const uint64_t values[POSTED_COUNT] = {record->peer, record->comm, record->tag, record->bytes};
     for (OTF2_AttributeRef i = 0; i < POSTED_COUNT; i++)
-        OTF2_AttributeList_AddUint64(stream->attributes, i, (uint64_t)values[i]);
+        OTF2_AttributeList_AddUint64(stream->attributes, i, values[i]);
 }
 
 static void write_start(struct stream *stream, const struct thread *thread, const struct operation *operation,
                         OTF2_RegionRef region)
 {
-    OTF2_TimeStamp time = (uint64_t)thread->time;
-    struct member member = member_of(stream, operation);
-    uint32_t comm = member.number, peer = (uint32_t)member.position, tag = (uint32_t)operation->tag;
-    uint64_t bytes = (uint64_t)operation->bytes, request = (uint64_t)operation->request;
+    const struct record record = record_of(stream, thread, operation);
     switch (operation->kind) {
     case OPERATION_SEND:
-        OTF2_EvtWriter_MpiSend(thread->writer, NULL, time, peer, comm, tag, bytes);
+        OTF2_EvtWriter_MpiSend(thread->writer, NULL, record.time, record.peer, record.comm, record.tag,
+                               record.bytes);
         break;
     case OPERATION_START_SEND:
-        OTF2_EvtWriter_MpiIsend(thread->writer, NULL, time, peer, comm, tag, bytes, request);
+        OTF2_EvtWriter_MpiIsend(thread->writer, NULL, record.time, record.peer, record.comm, record.tag,
+                                record.bytes, record.request);
         break;
     case OPERATION_START_ENDLESS_RECEIVE:
-        add_posted(stream, operation, member);
+        add_posted(stream, &record);
         G_GNUC_FALLTHROUGH;
     case OPERATION_START_RECEIVE:
-        OTF2_EvtWriter_MpiIrecvRequest(thread->writer, stream->attributes, time, request);
+        OTF2_EvtWriter_MpiIrecvRequest(thread->writer, stream->attributes, record.time, record.request);
         break;
     case OPERATION_START_COLLECTIVE:
-        map_put(&stream->started, request, collective_of(stream, operation, region) + 1U);
-        OTF2_EvtWriter_NonBlockingCollectiveRequest(thread->writer, NULL, time, request);
+        map_put(&stream->started, record.request, collective_of(stream, operation, region) + 1U);
+        OTF2_EvtWriter_NonBlockingCollectiveRequest(thread->writer, NULL, record.time, record.request);
         break;
     case OPERATION_COLLECTIVE:
-        OTF2_EvtWriter_MpiCollectiveBegin(thread->writer, NULL, time);
+        OTF2_EvtWriter_MpiCollectiveBegin(thread->writer, NULL, record.time);
         break;
     default:
         break;
@@ -101,32 +114,31 @@ static void write_start(struct stream *stream, const struct thread *thread, cons
 static void write_ending(struct stream *stream, const struct thread *thread,
                          const struct operation *operation, OTF2_RegionRef region)
 {
-    OTF2_TimeStamp time = (uint64_t)thread->time;
-    struct member member = member_of(stream, operation);
-    uint32_t comm = member.number, peer = (uint32_t)member.position, tag = (uint32_t)operation->tag;
-    uint64_t bytes = (uint64_t)operation->bytes, request = (uint64_t)operation->request;
+    const struct record record = record_of(stream, thread, operation);
     switch (operation->kind) {
     case OPERATION_RECEIVE:
-        OTF2_EvtWriter_MpiRecv(thread->writer, NULL, time, peer, comm, tag, bytes);
+        OTF2_EvtWriter_MpiRecv(thread->writer, NULL, record.time, record.peer, record.comm, record.tag,
+                               record.bytes);
         break;
     case OPERATION_END_SEND:
-        OTF2_EvtWriter_MpiIsendComplete(thread->writer, NULL, time, request);
+        OTF2_EvtWriter_MpiIsendComplete(thread->writer, NULL, record.time, record.request);
         break;
     case OPERATION_END_RECEIVE:
-        OTF2_EvtWriter_MpiIrecv(thread->writer, NULL, time, peer, comm, tag, bytes, request);
+        OTF2_EvtWriter_MpiIrecv(thread->writer, NULL, record.time, record.peer, record.comm, record.tag,
+                                record.bytes, record.request);
         break;
     case OPERATION_COLLECTIVE:
-        OTF2_EvtWriter_MpiCollectiveEnd(thread->writer, NULL, time, collective_of(stream, operation, region),
-                                        comm, root_of(stream, operation), bytes,
-                                        (uint64_t)operation->received);
+        OTF2_EvtWriter_MpiCollectiveEnd(thread->writer, NULL, record.time,
+                                        collective_of(stream, operation, region), record.comm,
+                                        root_of(stream, operation), record.bytes, record.received);
         break;
     case OPERATION_END_COLLECTIVE: {
         /* A wait of another thread may be entered before the start is. */
-        uint64_t started = map_take(&stream->started, request);
+        uint64_t started = map_take(&stream->started, record.request);
         OTF2_EvtWriter_NonBlockingCollectiveComplete(
-            thread->writer, NULL, time,
-            started ? (OTF2_CollectiveOp)(started - 1) : otf2_operation_of_kind(operation->tag), comm,
-            root_of(stream, operation), bytes, (uint64_t)operation->received, request);
+            thread->writer, NULL, record.time,
+            started ? (OTF2_CollectiveOp)(started - 1) : otf2_operation_of_kind(operation->tag), record.comm,
+            root_of(stream, operation), record.bytes, record.received, record.request);
         break;
     }
     default:
@@ -248,7 +260,7 @@ static void end_rank(struct stream *stream)
     for (guint i = 0; i < stream->threads->len; i++) {
         struct thread *thread = stream->threads->pdata[i];
         struct exported_location location = {location_id(stream->rank, (int32_t)i), 0};
-        if (!thread || !thread->writer)
+        if (!thread)
             continue;
         leave_until(stream, thread, INT64_MAX);
         exporter->end_time = MAX(exporter->end_time, thread->time);
@@ -274,12 +286,9 @@ static bool write_events(void *context, void *rows, size_t count, GError **error
             return tool_fail(error, "%s: the file is damaged: row %" PRId64 " of /events has no %s",
                              reader->path, stream->next_event,
                              event->function < 0 ? "function" : "valid thread");
-        struct thread *thread = find_thread(stream, event->thread);
-        if (!thread->writer)
-            return otf2_check(false, stream->exporter->anchor, "cannot write", error);
-        enter(stream, thread, event);
+        enter(stream, find_thread(stream, event->thread), event);
     }
-    return otf2_check(true, stream->exporter->anchor, "cannot write", error);
+    return true;
 }
 
 bool export_events(struct exporter *exporter, GError **error)
@@ -308,6 +317,5 @@ bool export_events(struct exporter *exporter, GError **error)
     OTF2_Archive_CloseEvtFiles(exporter->archive);
     OTF2_AttributeList_Delete(stream.attributes);
     map_clear(&stream.started);
-    return good && operations_check(exporter->operations, error) &&
-           otf2_check(true, exporter->anchor, "cannot write", error);
+    return good && operations_check(exporter->operations, error);
 }

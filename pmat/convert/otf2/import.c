@@ -224,6 +224,7 @@ bool convert_from_otf2(const char *anchor, const char *folder, const char *mask,
                 may_replace(earlier, error) && (staging = staging_new(folder, error)) &&
                 import_ranks(&importer, staging, mask, error) &&
                 publish(importer.catalogue.ranks->len, earlier, staging, folder, mask, error);
+    staging_hide(staging, error);
     add_notes(&importer, notes);
     catalogue_clear(&importer.catalogue);
     OTF2_Reader_Close(importer.reader);

@@ -1,5 +1,7 @@
 #include "pmat/convert/otf2/members.h"
 
+#include "analyses/support/tool.h"
+
 static void set_place(struct members *members, guint index)
 {
     const struct member *member = &g_array_index(members->list, struct member, index);
@@ -20,11 +22,10 @@ void members_add(struct members *members, struct member member)
 static int compare_members(gconstpointer left, gconstpointer right)
 {
     const struct member *a = left, *b = right;
-    int64_t difference = a->comm != b->comm           ? (int64_t)a->comm - b->comm
-                         : a->side != b->side         ? (int64_t)a->side - b->side
-                         : a->position != b->position ? (int64_t)a->position - b->position
-                                                      : (int64_t)a->rank - b->rank;
-    return (difference > 0) - (difference < 0);
+    int order = COMPARE(a->comm, b->comm);
+    order = order ? order : COMPARE(a->side, b->side);
+    order = order ? order : COMPARE(a->position, b->position);
+    return order ? order : COMPARE(a->rank, b->rank);
 }
 
 void members_sort(struct members *members)

@@ -7,6 +7,7 @@ const char *const otf2_posted_names[POSTED_COUNT] = {"PEAT::sender", "PEAT::comm
                                                      "PEAT::bytes"};
 
 static char first_error[512];
+static jmp_buf *escape;
 
 static OTF2_ErrorCode keep_error(void *data G_GNUC_UNUSED, const char *file G_GNUC_UNUSED,
                                  uint64_t line G_GNUC_UNUSED, const char *function G_GNUC_UNUSED,
@@ -17,12 +18,19 @@ static OTF2_ErrorCode keep_error(void *data G_GNUC_UNUSED, const char *file G_GN
         g_snprintf(first_error, sizeof first_error, "%s (%s)", OTF2_Error_GetDescription(code),
                    text_printable(detail).text);
     }
+    if (*first_error && escape)
+        longjmp(*escape, 1);
     return code;
 }
 
 void otf2_catch_errors(void)
 {
     OTF2_Error_RegisterCallback(keep_error, NULL);
+}
+
+void otf2_escape_to(jmp_buf *place)
+{
+    escape = place;
 }
 
 void otf2_forget_error(void)

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <inttypes.h>
 #include <otf2/otf2.h>
+#include <setjmp.h>
 
 #include "collect/format/map.h"
 #include "collect/format/schema.h"
@@ -11,6 +12,10 @@
 /* Keeps the library's first error, which it would print, so that single calls need no check. */
 void otf2_catch_errors(void);
 void otf2_forget_error(void);
+
+/* Until this is called with NULL, an error jumps out of the library, which must then not be called again.
+ * After a failed write, OTF2 3.0 goes on to use the buffer that it has freed. */
+void otf2_escape_to(jmp_buf *place);
 
 /* If there has been an error, or `good` is false, fails with "PATH: ACTION: CAUSE". */
 bool otf2_check(bool good, const char *path, const char *action, GError **error);
