@@ -26,7 +26,7 @@ def cached(name):
 class Installed(harness.Case):
     @classmethod
     def setUpClass(cls):
-        top = cls.enterClassContext(harness.temporary_folder())
+        top = cls.enterClassContext(harness.temporary_folder()).resolve()
         result = harness.run([cached("CMAKE_COMMAND"), "--install", BUILD, "--prefix", top / "first"])
         assert not result.stderr, result.stderr
         cls.prefix = (top / "first").rename(top / "moved")

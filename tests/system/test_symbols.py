@@ -2,6 +2,7 @@
 import os
 import shutil
 import unittest
+from pathlib import Path
 
 import harness
 from ctt_case import FLAVOUR, CttCase, line_of
@@ -30,8 +31,8 @@ class Symbols(CttCase):
             self.install(name)
             told = self.told(harness.app("places_library", FLAVOUR))
             self.assertEqual(self.found(), told)
-            self.assertEqual(self.columns("file count", "-f", "barrier"),
-                             [(str(harness.SOURCE / "tests/apps/places/main.c"), 2)], "two copies are one site")
+            self.assertEqual([(Path(row["file"]).resolve(), row["count"]) for row in self.ctt("-f", "barrier")],
+                             [(harness.SOURCE / "tests/apps/places/main.c", 2)], "two copies are one site")
 
     def test_mat_finds_the_same(self):
         self.install("places")
