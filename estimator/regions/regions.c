@@ -8,7 +8,6 @@
 #include "estimator/quantity.h"
 
 #define AT " at "
-#define MAX_REGIONS 4096
 
 enum key { KEY_NAME, KEY_FROM, KEY_TO, KEY_FIRST, KEY_LAST, KEY_SPEED_UP };
 static const char *const key_names[] = {"name", "from", "to", "first", "last", "speed-up", NULL};

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define MAX_REGIONS 4096 /* in one file */
+
 enum region_kind {
     REGION_NAMED,   /* a user or Pcontrol region, or an instrumented function: `name` */
     REGION_STRETCH, /* the computation between a call at `from` and the next call, if that is at `to` */

@@ -52,6 +52,8 @@ static void list_kind(const struct survey *survey, enum region_kind kind, const 
         const struct finding *finding = list->pdata[i];
         struct text share = text_percent(finding->time / MAX(survey->wall_time, 1));
         print_finding(survey, finding, share.text);
+        if (regions->len == MAX_REGIONS)
+            continue;
         struct region region = {.kind = kind, .title = title_of(finding, i)};
         *(kind == REGION_NAMED ? &region.name : &region.from) = g_strdup(finding->from);
         region.to = g_strdup(finding->to);
@@ -64,13 +66,19 @@ static void list_kind(const struct survey *survey, enum region_kind kind, const 
         printf("  and %u smaller ones; --top=0 lists all\n", list->len - shown);
 }
 
-static bool has_speed_ups(const char *path)
+/* What cannot be read was edited too, and its mistake must not cost the rest. */
+static bool can_replace(const char *path, GError **error)
 {
-    g_autoptr(GArray) regions = regions_read(path, NULL);
-    for (guint i = 0; regions && i < regions->len; i++)
+    if (force || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GArray) regions = regions_read(path, &cause);
+    if (!regions)
+        return tool_fail(error, "%s; the file is kept, so use -o DIR or --force", cause->message);
+    for (guint i = 0; i < regions->len; i++)
         if (g_array_index(regions, struct region, i).speed_up != 1)
-            return true;
-    return false;
+            return tool_fail(error, "%s: kept, since speed-ups are set in it; use -o DIR or --force", path);
+    return true;
 }
 
 static bool report(const struct survey *survey, const struct tool_options *options, GError **error)
@@ -83,13 +91,18 @@ static bool report(const struct survey *survey, const struct tool_options *optio
     list_kind(survey, REGION_STRETCH, "Computation between calls", regions);
     g_autofree char *name = g_strconcat(options->mask, ".regions.ini", NULL);
     g_autofree char *path = g_build_filename(options->output, name, NULL);
-    if (!force && has_speed_ups(path))
-        return tool_fail(error, "%s: kept, since speed-ups are set in it; use -o DIR or --force", path);
+    if (!regions->len) {
+        printf("\nThere is no region to write.\n");
+        return tool_flush(stdout, error);
+    }
+    if (!can_replace(path, error))
+        return false;
     if (g_mkdir_with_parents(options->output, 0777) != 0)
         return tool_fail(error, "%s: %s", options->output, g_strerror(errno));
     if (!regions_write(regions, path, error))
         return false;
-    printf("\nWrote %s. Set speed-ups in it, and give it to pet -u.\n", path);
+    printf("\nWrote %s%s. Set speed-ups in it, and give it to pet -u.\n", path,
+           regions->len == MAX_REGIONS ? ", with the first " G_STRINGIFY(MAX_REGIONS) " regions" : "");
     return tool_flush(stdout, error);
 }
 

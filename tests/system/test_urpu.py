@@ -82,12 +82,19 @@ class UrpuTest(EstimatorCase):
 
     def test_speed_ups_are_not_overwritten(self):
         self.survey([(1, 9000)] * 5)
-        edited = (self.folder / REGIONS).read_text().replace("up = 1", "up = 2")
-        (self.folder / REGIONS).write_text(edited)
-        self.assertIn("--force", self.tool("urpu", check=False).stderr)
-        self.assertEqual((self.folder / REGIONS).read_text(), edited)
+        written = (self.folder / REGIONS).read_text()
+        for speed_up in ("2", "2,5"):  # the second is a mistake
+            edited = written.replace("up = 1", "up = " + speed_up)
+            (self.folder / REGIONS).write_text(edited)
+            self.assertIn("--force", self.tool("urpu", check=False).stderr)
+            self.assertEqual((self.folder / REGIONS).read_text(), edited)
         self.tool("urpu", "--force")
         self.assertNotIn("up = 2", (self.folder / REGIONS).read_text())
+
+    def test_it_writes_no_more_regions_than_can_be_read(self):
+        self.assertIn("first 4096 regions", self.survey([(site, 100) for site in range(5000)], "--top=0"))
+        self.tool("mat", "-m")
+        self.assertEqual(self.time("--ideal", "-u", REGIONS, profile=None), 5000 * 100)
 
     def test_bad_input(self):
         self.assertEqual(self.tool("urpu", check=False).returncode, 1)
