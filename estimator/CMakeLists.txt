@@ -18,9 +18,9 @@ target_link_libraries(estimator_files PUBLIC analyses_base)
 peat_program(urpu regions/loop.c regions/survey.c regions/urpu.c)
 target_link_libraries(urpu estimator_files analyses_base format)
 
-set(sources compare estimate request sweep fit/fit fit/samples load/load load/rows network/cost network/schedule
-    timing/classes timing/collectives timing/lane timing/model timing/pace timing/plans timing/retime timing/sharing
-    timing/walk)
+set(sources compare estimate request sweep fit/eager_limit fit/fit fit/samples fit/terms load/load load/rows
+    network/cost network/schedule timing/classes timing/collectives timing/lane timing/model timing/pace timing/plans
+    timing/retime timing/sharing timing/walk)
 list(TRANSFORM sources APPEND .c)
 peat_library(estimator ${sources})
 target_link_libraries(estimator PUBLIC estimator_files pmat_core)
@@ -43,7 +43,7 @@ endif()
 separate_arguments(link_flags NATIVE_COMMAND "${CMAKE_EXE_LINKER_FLAGS}")
 foreach(flavour IN LISTS PEAT_FLAVOURS)
     set(objects measure_${flavour})
-    add_library(${objects} OBJECT measure/main.c measure/measure.c)
+    add_library(${objects} OBJECT measure/experiments.c measure/main.c measure/measure.c)
     peat_tool(${objects})
     target_include_directories(${objects} SYSTEM PRIVATE ${PEAT_MPI_INCLUDE_${flavour}})
     target_link_libraries(${objects} PRIVATE PkgConfig::GLIB)

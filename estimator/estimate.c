@@ -110,16 +110,12 @@ static bool calibrate(struct estimate *estimate, GError **error)
         return false;
     progress_end();
     double measured = (double)MAX(estimate->trace->summary.run_time, 1);
-    SAY("Calibration: measured %s, replayed %s, error %+.2f%% (%+.2f%% before the transfer times were "
-        "multiplied by "
-        "%.3f%s)\n",
+    SAY("Calibration: measured %s, replayed %s, error %+.2f%% (%+.2f%% before adjustment)\n",
         text_duration(measured).text, text_duration((double)calibration.time).text,
         100 * ((double)calibration.time / measured - 1),
-        100 * ((double)calibration.first_time / measured - 1), calibration.factor,
-        calibration.stalls
-            ? text_format(", and %s of stalls were added", text_duration((double)calibration.stalls).text)
-                  .text
-            : "");
+        100 * ((double)calibration.first_time / measured - 1));
+    SAY("Adjustment: transfer times x %.3f, with %s of stalls\n", calibration.factor,
+        text_duration((double)calibration.stalls).text);
     const char *path = estimate->request->fit_file;
     if (!exchange_agree(!path || process_self != 0 || profile_save(&estimate->profile, path, error), error))
         return false;

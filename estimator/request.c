@@ -55,6 +55,9 @@ static bool check(const struct request *request, GError **error)
 {
     if (request->measure_file)
         return tool_fail(error, "--measure FILE takes no other option");
+    if (request->options.arguments[0] && request->options.arguments[1])
+        return tool_fail(error, "unexpected argument '%s'; give one trace, and a profile with -t",
+                         request->options.arguments[1]);
     if (request->ideal && request->transport)
         return tool_fail(error, "--ideal and --transport-file each choose the network; give one");
     if (request->fit_file && (request->ideal || request->transport))

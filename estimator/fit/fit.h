@@ -5,10 +5,9 @@
 #include "estimator/timing/model.h"
 
 struct calibration {
-    int64_t first_time, time; /* of the replay, before and after the stalls and the factor */
+    int64_t first_time, time; /* of the replay, before and after the stalls and the factor were adjusted */
     double factor;
-    int64_t stalls;           /* the time of rare, very long calls, which is added to the connection time */
-    bool sampled[LINK_KINDS]; /* a link without traffic stays nominal */
+    int64_t stalls; /* the time of rare, very long calls, which is part of the connection time */
 };
 
 /* The model must have the recorded placement and pace. Every process calls it, and gets the same. */

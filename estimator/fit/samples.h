@@ -11,12 +11,13 @@
 
 struct sums {
     int64_t count, time;
-    int64_t handshakes; /* one-way trips before the transfers */
+    int64_t handshakes; /* one-way trips around the transfers */
 };
 
 struct sample {
     struct sums lengths[LENGTH_CLASSES];
-    int64_t count, time, handshakes; /* their sums, without the outliers */
+    int64_t count, time, handshakes; /* their sums, without the stalls */
+    int64_t stall_length; /* the first class of stalls, or 0. It lasts through the next gathering. */
 };
 
 struct size_class {
@@ -31,9 +32,11 @@ struct size_class {
 
 struct samples {
     struct size_class classes[LINK_KINDS][2][SIZE_CLASSES]; /* eager, and then rendezvous */
-    int64_t stalls;                                         /* the time of all the outliers */
-    struct sample call;                                     /* those that only post a receive */
-    struct sample test, poll;           /* tests that completed no receive, and failed ones */
+    struct sample confirmations[LINK_KINDS]; /* by how much rendezvous sends outlasted their receives */
+    int64_t stalls;                          /* their time on all ranks */
+    int64_t most_stalls;                     /* on one rank, by the stall_length of the gathering before */
+    struct sample call;                      /* those that only post a receive */
+    struct sample test, poll;                /* tests that completed no receive, and failed ones */
     struct sample connection;           /* the first operation of each rank, which is in no other sample */
     struct sample collective, creation; /* the time beyond what the profile gives their rounds */
 };
@@ -43,11 +46,9 @@ static inline double sample_mean(const struct sample *sample)
     return (double)sample->time / (double)MAX(sample->count, 1);
 }
 
-/* Moves each link's eager limit as far as the trace demands. The ends must be linked. */
-void samples_find_eager_limits(const struct model *model, struct profile *profile);
-
 /* For each part of this process, when the last rank that it depends on entered; -1 if it depends on none. */
 void samples_find_readiness(const struct model *model, struct column *times);
 
+/* `samples` is zeroed before the first. */
 void samples_gather(struct samples *samples, const struct model *model, const struct column *readiness,
                     const struct profile *profile);

@@ -21,7 +21,7 @@ static bool report(const struct profile *profile, const char *path, GError **err
         if (profile->has_link[link])
             print_link(&profile->links[link], link == LINK_INSIDE ? "Inside a node" : "Between nodes");
     printf("Wrote %s: %s\n", path, profile->description);
-    return true;
+    return tool_flush(stdout, error);
 }
 
 int main(int argc, char **argv)

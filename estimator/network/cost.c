@@ -62,10 +62,12 @@ struct cost costs_compute(const struct costs *costs, enum link_kind kind, int64_
                          .send = cost_round(time_at(&link->send_overhead, bytes, true)),
                          .receive = receive,
                          .wake_up = MIN(cost_round(link->wake_up), receive),
+                         .acknowledgement = cost_round(link->acknowledgement),
                          .request = cost_round(time_at(&link->send_overhead, 0, false)),
                          .handshake = cost_round(time_at(&link->latency, 0, false)),
                          .rendezvous = bytes > link->eager_limit,
                          .push = !link->pull && !costs->network.parallel_progress,
+                         .pull = link->pull,
                          .uses_port = kind == LINK_BETWEEN || !profile->has_link[LINK_INSIDE]};
 }
 
@@ -87,28 +89,10 @@ void costs_init(struct costs *costs, const struct network *network)
     costs->test = costs->call + cost_round(network->profile->test_overhead);
     costs->poll = costs->call + cost_round(network->profile->poll_overhead);
     costs->connection = cost_round(network->profile->connection_time);
+    costs->always_eager = MIN(network->profile->links[LINK_INSIDE].eager_limit,
+                              network->profile->links[LINK_BETWEEN].eager_limit);
     costs->injection = injection_of(network->profile) * network->bandwidth_factor;
     for (int link = 0; link < LINK_KINDS; link++)
         for (int i = 0; i < 1 << COST_CACHE_BITS; i++)
             costs->cache[link][i].bytes = -1;
-}
-
-static void scale_curve(struct curve *curve, double factor)
-{
-    for (int i = 0; i < curve->count; i++)
-        curve->points[i].value *= factor;
-}
-
-void profile_scale(struct profile *profile, double factor)
-{
-    for (struct link *link = profile->links; link < profile->links + LINK_KINDS; link++) {
-        scale_curve(&link->latency, factor);
-        scale_curve(&link->send_overhead, CLAMP(1, factor / 2, 2 * factor));
-        scale_curve(&link->receive_overhead, factor);
-        scale_curve(&link->bandwidth, 1 / factor);
-    }
-    profile->collective_overhead *= factor;
-    profile->creation_overhead *= factor;
-    profile->injection_bandwidth /= factor;
-    profile->reduction_bandwidth /= factor;
 }

@@ -19,9 +19,12 @@ struct cost {
     int64_t latency, transfer; /* the message ends their sum after it starts */
     int64_t send, receive;     /* the cores' time */
     int64_t wake_up;           /* the part of `receive` that the messages of one call share */
+    int64_t acknowledgement;   /* added to `receive`, for a second message that comes unanswered */
     int64_t request;           /* the sender's time to ask for a rendezvous */
     int64_t handshake;         /* one way */
-    bool rendezvous, push;
+    bool rendezvous;
+    bool push;      /* a rendezvous needs the sender to make progress */
+    bool pull;      /* its sender waits to hear that the receiver has it all */
     bool uses_port; /* a rank's transfers go out one after another */
 };
 
@@ -29,6 +32,7 @@ struct costs {
     struct network network;
     int64_t added_latency, connection;
     int64_t call, test, poll; /* the whole time of each */
+    int64_t always_eager;     /* the lower of the two eager limits */
     double injection;         /* of a node; infinite if it is no limit */
     struct cost cache[LINK_KINDS][1 << COST_CACHE_BITS];
 };
@@ -38,10 +42,6 @@ struct cost costs_compute(const struct costs *costs, enum link_kind kind, int64_
 
 /* Ends all processes if a time is so long that sums of it could overflow. */
 int64_t cost_round(double nanoseconds);
-
-/* Multiplies the times that a trace shows only roughly, since they include waiting. The send overheads
- * follow only past a factor of 2 either way, which shows that they hold some too. */
-void profile_scale(struct profile *profile, double factor);
 
 /* Valid until the next call. */
 static inline const struct cost *costs_find(struct costs *costs, enum link_kind link, int64_t bytes)

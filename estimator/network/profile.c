@@ -42,6 +42,7 @@ enum value_kind { BASE, DESCRIPTION, ORIGIN, TIME, BANDWIDTH, LIMIT, RENDEZVOUS,
     {"send-overhead", (enum section)(link), TIME, AT(links[link].send_overhead), true, 0}, \
     {"receive-overhead", (enum section)(link), TIME, AT(links[link].receive_overhead), true, 0}, \
     {"wake-up", (enum section)(link), TIME, AT(links[link].wake_up), false, 0}, \
+    {"acknowledgement", (enum section)(link), TIME, AT(links[link].acknowledgement), false, 0}, \
     {"eager-limit", (enum section)(link), LIMIT, AT(links[link].eager_limit), false, 0}, \
     {"rendezvous", (enum section)(link), RENDEZVOUS, AT(links[link].pull), false, 0}
 #define OPERATION_KEY(name, ID, choices) {name, SECTION_COLLECTIVES, ALGORITHM, AT(algorithms[OPERATION_##ID]), true, choices}

@@ -21,9 +21,10 @@ enum link_kind { LINK_INSIDE, LINK_BETWEEN, LINK_KINDS };
 
 struct link {
     struct curve latency, bandwidth, send_overhead, receive_overhead;
-    double wake_up;      /* the part of the receive overhead that a call pays once for all its messages */
-    int64_t eager_limit; /* the largest message that is sent without a handshake */
-    bool pull;           /* the receiver fetches a larger one, with no help from the sender */
+    double wake_up;         /* the part of the receive overhead that a call pays once for all its messages */
+    double acknowledgement; /* added to it, for the second of two messages with no answer between them */
+    int64_t eager_limit;    /* the largest message that is sent without a handshake */
+    bool pull;              /* the receiver fetches a larger one, with no help from the sender */
 };
 
 enum origin { ORIGIN_NOMINAL, ORIGIN_MEASURED, ORIGIN_FITTED };

@@ -14,20 +14,22 @@ static int32_t most_stepwise(enum shape shape)
     return shape == SHAPE_DOUBLING ? MOST_STEPWISE_DOUBLING : INT32_MAX;
 }
 
-static bool is_stepwise(const struct plan *plan, const struct schedule *schedule)
+/* The schedule of a collective that is played message by message, or else NULL. Valid until the next call. */
+static const struct schedule *find_steps(struct passage *passage, const struct part *part,
+                                         const struct plan *plan)
 {
-    bool stepwise = plan->stepwise;
-    for (const struct phase *phase = schedule->phases; phase < schedule->phases + schedule->count; phase++)
-        stepwise &= phase->size <= most_stepwise(phase->shape);
-    return stepwise;
-}
-
-static struct schedule schedule_of_part(const struct lane *lane, const struct part *part,
-                                        const struct plan *plan)
-{
-    const struct passage *passage = lane->passage;
-    return schedule_of(passage->costs.network.profile, plan->operation,
-                       passage->model->groups[part->comm].size, plan->bytes);
+    if (!plan->stepwise)
+        return NULL;
+    struct itinerary *known = &passage->itinerary;
+    int32_t size = passage->model->groups[part->comm].size;
+    if (known->size != size || known->operation != plan->operation || known->bytes != plan->bytes) {
+        *known = (struct itinerary){
+            size, plan->operation, plan->bytes,
+            schedule_of(passage->costs.network.profile, plan->operation, size, plan->bytes), true};
+        for (int i = 0; i < known->schedule.count; i++)
+            known->is_short &= size <= most_stepwise(known->schedule.phases[i].shape);
+    }
+    return known->is_short ? &known->schedule : NULL;
 }
 
 /* Instances that are 2^29 apart are never open at the same time. */
@@ -52,41 +54,45 @@ static int32_t rank_of(const struct play *play, int32_t member)
     return play->group->ranks[position < play->group->size ? position : position - play->group->size];
 }
 
-/* `cost` is a copy, since the next lookup may replace the cached one. */
-static struct message describe(const struct play *play, const struct phase *phase, int32_t round,
-                               int32_t from, int32_t to, int64_t bytes, struct cost *cost)
+static inline struct message describe(const struct play *play, const struct phase *phase, int32_t round,
+                                      int32_t from, int32_t to, int64_t bytes)
 {
     struct passage *passage = play->lane->passage;
-    enum link_kind link = model_link(passage->model, rank_of(play, from), rank_of(play, to));
-    *cost = *costs_find(&passage->costs, link, bytes);
-    int32_t share = link == LINK_BETWEEN ? group_share(passage->model, play->group, phase, round) : 0;
-    uint64_t gate = phase_is_fan(phase)
-                        ? instance_gate(GATE_ROUND, play->part, 0, from + to)
-                        : instance_gate(GATE_ROUND, play->part, play->rounds + (uint32_t)round, to);
-    return (struct message){gate,
-                            rank_of(play, to),
-                            cost->rendezvous,
-                            shared_transfer(&passage->costs, cost, share),
-                            passage->costs.added_latency,
-                            cost,
-                            NULL};
+    int32_t sender = rank_of(play, from), receiver = rank_of(play, to);
+    enum link_kind link = model_link(passage->model, sender, receiver);
+    const struct cost *cost = costs_find(&passage->costs, link, bytes);
+    return (struct message){
+        .gate = phase_is_fan(phase)
+                    ? instance_gate(GATE_ROUND, play->part, 0, from + to)
+                    : instance_gate(GATE_ROUND, play->part, play->rounds + (uint32_t)round, to),
+        .sender = sender,
+        .receiver = receiver,
+        .rendezvous = cost->rendezvous,
+        .transfer = link == LINK_INSIDE
+                        ? cost->transfer
+                        : shared_transfer(&passage->costs, cost,
+                                          group_share(passage->model, play->group, phase, round)),
+        .added_latency = passage->costs.added_latency,
+        .cost = cost};
 }
 
+/* The two messages have one size, so finding the cost of the second does not displace that of the first. */
 static void play_round(const struct play *play, const struct phase *phase, int32_t round)
 {
     struct lane *lane = play->lane;
     struct turn turn = phase_turn(phase, round, play->member);
-    struct cost cost;
+    struct message in;
     if (turn.from >= 0) {
-        struct message message = describe(play, phase, round, turn.from, play->member, turn.bytes, &cost);
-        message_start_receive(lane, &message);
-        message_finish_receive(lane, &message);
+        in = describe(play, phase, round, turn.from, play->member, turn.bytes);
+        message_start_receive(lane, &in);
     }
     if (turn.to >= 0) {
-        struct message message = describe(play, phase, round, play->member, turn.to, turn.bytes, &cost);
-        message_start_send(lane, &message);
-        message_finish_send(lane, &message);
+        struct message out = describe(play, phase, round, play->member, turn.to, turn.bytes);
+        message_start_send(lane, &out);
+        message_finish_send(lane, &out);
     }
+    if (turn.from >= 0)
+        message_finish_receive(lane, &in, 0);
     lane_serve(lane);
     if (turn.from >= 0)
         lane_advance(lane, reduction_time(&lane->passage->costs, phase, turn.bytes));
@@ -208,9 +214,9 @@ void collective_start(struct lane *lane, uint32_t index)
         start_neighbours(lane, part);
         return;
     }
-    struct schedule schedule = schedule_of_part(lane, part, plan);
-    if (is_stepwise(plan, &schedule)) {
-        play_stepwise(lane, part, plan, &schedule);
+    const struct schedule *steps = find_steps(lane->passage, part, plan);
+    if (steps) {
+        play_stepwise(lane, part, plan, steps);
         return;
     }
     struct lockstep lockstep = find_lockstep(lane->passage, part, plan);
@@ -234,8 +240,7 @@ void collective_finish(struct lane *lane, uint32_t index)
         finish_neighbours(lane, part, plan);
         return;
     }
-    struct schedule schedule = schedule_of_part(lane, part, plan);
-    if (is_stepwise(plan, &schedule))
+    if (find_steps(lane->passage, part, plan))
         return;
     struct lockstep lockstep = find_lockstep(lane->passage, part, plan);
     struct role role = role_of(lane, part, plan, &lockstep);

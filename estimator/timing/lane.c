@@ -36,16 +36,17 @@ static struct replay_op *add_wait(struct lane *lane, enum replay_kind kind, cons
     return op;
 }
 
+/* Jobs do not move the clock, so the advance so far can wait for the operation that serves them. */
 static void serve_in_order(struct lane *lane, const struct column *jobs)
 {
-    if (lane->advance)
-        lane_add(lane, REPLAY_ADVANCE, 0, 0, 0);
+    int64_t advance = lane->advance;
     COLUMN_EACH(const struct job, job, jobs) {
         add_wait(lane, REPLAY_JOB, job, job->delay)->advance = job->work;
         lane->elapsed += job->work;
         if (job->start)
             lane_mark(lane, job->start);
     }
+    lane->advance = advance;
     lane_add(lane, REPLAY_SERVE, 0, 0, 0)->work = (int64_t)COLUMN_COUNT(jobs, struct job);
 }
 
@@ -91,6 +92,8 @@ void message_start_send(struct lane *lane, const struct message *message)
     const struct cost *cost = message->cost;
     struct deferred first = {message->gate, message->receiver, 0, cost->uses_port ? message->transfer : -1,
                              0};
+    if (lane->unanswered == message->receiver)
+        lane->unanswered = -1;
     if (!message->rendezvous) {
         if (message->start)
             lane_mark(lane, message->start);
@@ -122,19 +125,39 @@ static struct job rendezvous_job(const struct message *message, int64_t delay, i
                         floor,         message->start};
 }
 
+int64_t message_hold_time(const struct message *message)
+{
+    return message->cost->pull ? lead_time(message) + message->cost->receive + handshake_time(message)
+                               : message->transfer;
+}
+
 void message_finish_send(struct lane *lane, const struct message *message)
 {
     if (message->rendezvous)
-        lane_add_job(lane, rendezvous_job(message, 0, message->cost->send, message->transfer));
+        lane_add_job(lane, rendezvous_job(message, 0, message->cost->send, message_hold_time(message)));
 }
 
-void message_finish_receive(struct lane *lane, const struct message *message)
+/* An answer carries the acknowledgement of a message. If a second comes first, the receiver sends one apart.
+ * Among the messages of one call, that is part of the receive overhead. */
+static int64_t acknowledge(struct lane *lane, const struct message *message)
 {
-    int64_t shared = message->rendezvous ? 0 : message->cost->wake_up, work = message->cost->receive - shared;
-    lane->passage->wake_up = MAX(lane->passage->wake_up, shared);
-    lane_add_job(lane, message->rendezvous
-                           ? rendezvous_job(message, lead_time(message), work, -1)
-                           : (struct job){message->gate, message->receiver, 1, 1, shared, work, -1, NULL});
+    bool is_second = lane->unanswered == message->sender;
+    lane->unanswered = is_second ? -1 : message->sender;
+    return is_second && !lane->passage->jobs.size ? message->cost->acknowledgement : 0;
+}
+
+/* Work that is done elsewhere still has to be over before the message counts as arrived. */
+void message_finish_receive(struct lane *lane, const struct message *message, int64_t done)
+{
+    const struct cost *cost = message->cost;
+    if (message->rendezvous) {
+        lane_add_job(lane, rendezvous_job(message, lead_time(message) + done, cost->receive - done, -1));
+        return;
+    }
+    int64_t elsewhere = MAX(cost->wake_up, done),
+            work = cost->receive - elsewhere + acknowledge(lane, message);
+    lane->passage->wake_up = MAX(lane->passage->wake_up, cost->wake_up - done);
+    lane_add_job(lane, (struct job){message->gate, message->receiver, 1, 1, elsewhere, work, -1, NULL});
 }
 
 /* The target takes no part. The operation is complete when an answer is back. */

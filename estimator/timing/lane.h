@@ -4,6 +4,7 @@
 
 #include "analyses/parallel/replay.h"
 #include "estimator/network/cost.h"
+#include "estimator/network/schedule.h"
 #include "estimator/timing/model.h"
 
 enum gate_family { GATE_MESSAGE, GATE_COLLECTIVE, GATE_ROUND, GATE_NEIGHBOUR, GATE_EPOCH };
@@ -34,6 +35,15 @@ struct deferred {
     int64_t useful; /* the value of `elapsed` before which a mere poll finds nothing to do */
 };
 
+/* The schedule of the last collective, which the next one is likely to share. */
+struct itinerary {
+    int32_t size; /* 0 before the first */
+    enum operation operation;
+    int64_t bytes;
+    struct schedule schedule;
+    bool is_short; /* enough to be played message by message */
+};
+
 /* What all lanes of one replay share. */
 struct passage {
     struct model *model;
@@ -41,6 +51,7 @@ struct passage {
     struct tally locksteps;
     struct column jobs; /* of the call that is being written */
     int64_t wake_up;    /* which that call pays before them */
+    struct itinerary itinerary;
 };
 
 struct lane {
@@ -54,6 +65,8 @@ struct lane {
     int64_t elapsed; /* all the advances so far: the least that the clock can be */
     int64_t clock;   /* at the end of the last window */
     uint32_t epoch, epoch_operations;
+    int32_t
+        unanswered; /* the sender of the last eager message, until it is answered or acknowledged; else -1 */
 
     /* For each send and receive; NULL unless nodes are shared. See sharing.h. */
     int64_t *starts;
@@ -63,7 +76,7 @@ struct lane {
 /* Both of its ends must describe a message alike. */
 struct message {
     uint64_t gate;
-    int32_t receiver;
+    int32_t sender, receiver;
     bool rendezvous;
     int64_t transfer, added_latency;
     const struct cost *cost;
@@ -109,9 +122,14 @@ bool lane_serve(struct lane *lane);
 void message_start_send(struct lane *lane, const struct message *message);
 void message_start_receive(struct lane *lane, const struct message *message);
 
+/* From the start of a rendezvous's transfer until its send is complete, if the sender's core is no limit. */
+int64_t message_hold_time(const struct message *message);
+
 /* These add jobs. */
 void message_finish_send(struct lane *lane, const struct message *message);
-void message_finish_receive(struct lane *lane, const struct message *message);
+
+/* `done` is how much of the receiver's work an earlier call has done. */
+void message_finish_receive(struct lane *lane, const struct message *message, int64_t done);
 
 /* A put or get, and the call that completes all of them so far. */
 void lane_one_sided(struct lane *lane, const struct volume *volume);

@@ -79,6 +79,24 @@ static inline struct rank_model *model_rank(const struct model *model, const str
     return &model->ranks[rank - model->trace->ranks];
 }
 
+/* What one call completes: its sends, then its receives, then its parts. */
+static inline const struct completion *model_completions(const struct rank_model *rank, uint32_t event)
+{
+    return rank->completions + rank->first_completions[event];
+}
+
+static inline uint32_t model_completion_count(const struct rank_model *rank, uint32_t event)
+{
+    return rank->first_completions[event + 1] - rank->first_completions[event];
+}
+
+/* A matched and completed send whose protocol depends on its size alone. */
+static inline bool send_is_standard(const struct end *send)
+{
+    return end_is_matched(send) && send->done != TRACE_NONE &&
+           !(send->flags & (END_BUFFERED | END_SYNCHRONOUS));
+}
+
 static inline enum link_kind model_link(const struct model *model, int32_t rank, int32_t peer)
 {
     return peer < 0 || model->nodes[rank] == model->nodes[peer] ? LINK_INSIDE : LINK_BETWEEN;

@@ -223,10 +223,12 @@ static void add_round(struct lockstep *lockstep, struct costs *costs, const stru
     const struct cost *cost = costs_find(costs, share ? LINK_BETWEEN : LINK_INSIDE, bytes);
     int64_t transfer = shared_transfer(costs, cost, share);
     int64_t work = phase_is_symmetric(phase) ? cost->send + cost->receive : MAX(cost->send, cost->receive);
-    int64_t flight = MAX(cost->latency + transfer, cost->receive) + costs->added_latency;
+    int64_t handshake = cost->rendezvous ? cost->handshake + costs->added_latency : 0;
+    int64_t flight =
+        MAX(cost->latency + transfer, cost->receive) + costs->added_latency + (cost->pull ? handshake : 0);
     bool overlaps = phase_is_fan(phase) && round > 0 && !cost->rendezvous;
-    lockstep->time += MAX(overlaps ? transfer : flight, work) + reduction_time(costs, phase, bytes) +
-                      (cost->rendezvous ? 2 * (cost->handshake + costs->added_latency) : 0);
+    lockstep->time +=
+        MAX(overlaps ? transfer : flight, work) + reduction_time(costs, phase, bytes) + 2 * handshake;
     lockstep->time = cost_round((double)lockstep->time);
     if (!lockstep->rounds++) {
         lockstep->work = cost->rendezvous ? cost->request : cost->send;

@@ -16,6 +16,7 @@ void walk_rewind(struct walk *walk)
     struct lane *lane = &walk->lane;
     lane->marks.size = lane->deferred.size = walk->open.size = 0;
     lane->advance = lane->elapsed = lane->clock = lane->epoch = lane->epoch_operations = 0;
+    lane->unanswered = -1;
     *walk = (struct walk){
         *lane,     walk->times, walk->spans, walk->open, COLUMN_ROWS(&lane->model->changes, struct change),
         .scale = 1};
@@ -65,6 +66,7 @@ static inline struct message describe(struct lane *lane, const struct end *end, 
     const int64_t *transfers = sends ? lane->send_transfers : lane->receive_transfers;
     return (struct message){.gate = sends ? replay_gate(GATE_MESSAGE, rank, index)
                                           : replay_gate(GATE_MESSAGE, end->peer, end->partner),
+                            .sender = sends ? rank : end->peer,
                             .receiver = sends ? end->peer : rank,
                             .rendezvous = !(end->flags & END_BUFFERED) &&
                                           (cost->rendezvous || end->flags & END_SYNCHRONOUS),
@@ -72,6 +74,13 @@ static inline struct message describe(struct lane *lane, const struct end *end, 
                             .added_latency = end->peer == rank ? 0 : passage->costs.added_latency,
                             .cost = cost,
                             .start = sends && lane->starts ? &lane->starts[index] : NULL};
+}
+
+/* The quick test for most ends. An eager receive has no start, and an eager send no finish. */
+static inline bool may_rendezvous(const struct lane *lane, const struct end *end)
+{
+    return (end->bytes > lane->passage->costs.always_eager || end->flags & END_SYNCHRONOUS) &&
+           end_is_matched(end);
 }
 
 /* Returns whether the call has a cost of its own. An unmatched end never blocks. */
@@ -82,9 +91,10 @@ static bool start_operations(struct walk *walk, uint32_t event, uint8_t class)
     bool has_cost = class == CALL_CLOSES_EPOCH && lane_close_epoch(lane);
     for (; walk->receive < rank->receive_count && rank->receives[walk->receive].event == event;
          walk->receive++) {
+        if (!may_rendezvous(lane, &rank->receives[walk->receive]))
+            continue;
         struct message message = describe(lane, &rank->receives[walk->receive], walk->receive, false);
-        if (end_is_matched(&rank->receives[walk->receive]))
-            message_start_receive(lane, &message);
+        message_start_receive(lane, &message);
     }
     for (; walk->send < rank->send_count && rank->sends[walk->send].event == event;
          walk->send++, has_cost = true) {
@@ -105,22 +115,45 @@ static bool start_operations(struct walk *walk, uint32_t event, uint8_t class)
     return has_cost;
 }
 
-static bool finish_operations(struct lane *lane, uint32_t event)
+/* While a blocking send waits for its transfer, its core is free for the receives that were posted before. */
+static void finish_send(struct walk *walk, uint32_t index, bool alone)
 {
-    const struct rank_model *model = lane->model;
-    for (uint32_t i = model->first_completions[event]; i < model->first_completions[event + 1]; i++) {
-        struct completion completion = model->completions[i];
-        if (completion.kind == COMPLETES_PART) {
-            collective_finish(lane, completion.index);
-            continue;
-        }
-        bool sends = completion.kind == COMPLETES_SEND;
-        const struct end *end = &(sends ? lane->rank->sends : lane->rank->receives)[completion.index];
-        struct message message = describe(lane, end, completion.index, sends);
-        if (end_is_matched(end))
-            (sends ? message_finish_send : message_finish_receive)(lane, &message);
+    const struct end *send = &walk->lane.rank->sends[index];
+    if (!may_rendezvous(&walk->lane, send))
+        return;
+    struct message message = describe(&walk->lane, send, index, true);
+    message_finish_send(&walk->lane, &message);
+    if (message.rendezvous && alone && send->done == send->event) {
+        walk->idle = MAX(message_hold_time(&message) - message.cost->send, 0);
+        walk->idle_event = send->event;
     }
-    return lane_serve(lane);
+}
+
+static void finish_receive(struct walk *walk, uint32_t index)
+{
+    const struct end *receive = &walk->lane.rank->receives[index];
+    if (!end_is_matched(receive))
+        return;
+    struct message message = describe(&walk->lane, receive, index, false);
+    int64_t done = receive->event < walk->idle_event ? MIN(walk->idle, message.cost->receive) : 0;
+    walk->idle -= done;
+    message_finish_receive(&walk->lane, &message, done);
+}
+
+/* Returns whether the call waits for anything. */
+static bool finish_operations(struct walk *walk, uint32_t event)
+{
+    const struct rank_model *model = walk->lane.model;
+    const struct completion *completions = model_completions(model, event);
+    uint32_t count = model_completion_count(model, event);
+    for (uint32_t i = 0; i < count; i++)
+        if (completions[i].kind == COMPLETES_RECEIVE)
+            finish_receive(walk, completions[i].index);
+        else if (completions[i].kind == COMPLETES_SEND)
+            finish_send(walk, completions[i].index, count == 1);
+        else
+            collective_finish(&walk->lane, completions[i].index);
+    return count && lane_serve(&walk->lane);
 }
 
 static uint8_t class_of(const struct walk *walk, uint32_t event)
@@ -200,8 +233,7 @@ static void begin_event(struct walk *walk)
     if (G_UNLIKELY(index == lane->model->first_operation))
         lane_advance(lane, lane->passage->costs.connection);
     open.has_cost = start_operations(walk, index, open.class);
-    if (open.class == CALL_COMPUTES &&
-        (open.has_cost || lane->model->first_completions[index + 1] > lane->model->first_completions[index]))
+    if (open.class == CALL_COMPUTES && (open.has_cost || model_completion_count(lane->model, index)))
         open.class = CALL_MODELLED;
     if (open.class >= CALL_PROGRESSES && lane->deferred.size)
         lane_progress(lane, false);
@@ -219,7 +251,7 @@ static void end_event(struct walk *walk, struct open_event open)
     walk->open.size -= sizeof open;
     lane->event = open.event;
     pass_time(walk, open.end, false);
-    if (!finish_operations(lane, open.event) && !open.has_cost && open.stops_time)
+    if (!finish_operations(walk, open.event) && !open.has_cost && open.stops_time)
         lane_advance(lane, open.class == CALL_TESTS ? lane->passage->costs.test : lane->passage->costs.call);
     walk->modelled -= open.stops_time;
     walk->kept -= open.class == CALL_KEPT;

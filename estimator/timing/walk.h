@@ -14,6 +14,8 @@ struct walk {
     double scale;
     uint32_t modelled, kept; /* open calls that stop the recorded time, and that stop its scaling */
     uint32_t event, send, receive, part, volume, poll; /* the next of each list */
+    int64_t idle;        /* what is left of the time for which the last blocking send only waited */
+    uint32_t idle_event; /* that send */
     uint32_t next_main, spin_end;
     bool spins, ended;
 };

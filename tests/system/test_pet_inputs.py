@@ -63,7 +63,7 @@ class ProfileTest(EstimatorCase):
                                  (["--add-latency=10"], "--add-latency"), (["--CPI-scale=0"], "factor"),
                                  (["--target-cpu-freq=3"], "3.2GHz"), (["--sweep=size"], "bandwidth"),
                                  (["-o", "out"], "its own input"), (["-i", "other"], "other"),
-                                 (["-g", "x"], "second run"),
+                                 (["-g", "x"], "second run"), (["out", "ib-ndr"], "unexpected argument 'ib-ndr'"),
                                  (["-o", "net.ini"], "net.ini"), (["--measure", "x"], "no other option")]:
             with self.subTest(arguments):
                 self.assertIn(cause, self.refused(*arguments))
@@ -95,8 +95,7 @@ class DamageTest(EstimatorCase):
                 column[row] = rng.choice([-1, -2, 0, 1, int(column[row]) + 1, min(most, 2**31 - 1), most // 8])
             with self.subTest(seed=seed, column=name):
                 result = self.pet("changed.trace.h5", *rng.choice([["-a"], ["--ideal"], ["-t", "ethernet"]]),
-                                  profile=None,
-                                  check=False, timeout=30)
+                                  profile=None, check=False, timeout=30)
                 self.assertIn(result.returncode, (0, 1), result.stderr)
                 self.assertEqual(result.stderr.startswith("pet: "), result.returncode == 1, result.stderr)
                 statuses.add(result.returncode)

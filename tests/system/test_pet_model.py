@@ -6,6 +6,7 @@ from estimator_case import (EAGER, FAR_LATENCY, FAR_PER_BYTE, LATENCY, PER_BYTE,
                             Program, ping_pong)
 
 LARGE = 100_000
+PUSH = PROFILE.replace("pull", "push")
 BARE = "[inside]\nlatency = 1us\nbandwidth = 1GB/s\n[collectives]\n"  # eager, and free of overheads
 
 
@@ -32,8 +33,10 @@ class MessageTest(EstimatorCase):
 
     def test_the_eager_limit(self):
         self.match(ping_pong(EAGER + 1, 10))
-        self.assertEqual(self.time(), 10 * (500 + 2 * LATENCY + flight(EAGER + 1)))
-        self.assertEqual(self.time("--add-latency=1us"), 10 * (500 + 2 * LATENCY + flight(EAGER + 1) + 3000))
+        self.assertEqual(self.time(), 10 * (500 + 2 * LATENCY + flight(EAGER + 1)) + LATENCY)
+        self.assertEqual(self.time(profile=PUSH), 10 * (500 + 2 * LATENCY + flight(EAGER + 1)))
+        self.assertEqual(self.time("--add-latency=1us", profile=PUSH),
+                         10 * (500 + 2 * LATENCY + flight(EAGER + 1) + 3000))
         self.assertEqual(self.time("-e", EAGER + 1), 10 * (500 + flight(EAGER + 1)))
         self.assertEqual(self.time("-e", "1k,8k", "--target-ppn=1"), 10 * (500 + far_flight(EAGER + 1)))
 
@@ -60,15 +63,41 @@ class MessageTest(EstimatorCase):
     def test_a_late_receiver(self):
         late = 1_000_000
         for size, flags, expected in [(8, 0, [SEND, late + RECEIVE]),
-                                      (8, s.SYNCHRONOUS, [late + LATENCY + SEND, late + LATENCY + flight(8)]),
+                                      (8, s.SYNCHRONOUS,
+                                       [late + 2 * LATENCY + flight(8), late + LATENCY + flight(8)]),
                                       (LARGE, s.BUFFERED, [SEND, late + RECEIVE]),
-                                      (LARGE, 0, [late + LATENCY + LARGE, late + LATENCY + flight(LARGE)])]:
+                                      (LARGE, 0, [late + 2 * LATENCY + flight(LARGE), late + LATENCY + flight(LARGE)])]:
             program = Program(2)
             with program.together():
                 program.send(0, 1, size, flags=flags)
                 program.recv(1, 0, size, gap=late)
             self.match(program)
             self.assertEqual(self.walls(), expected)
+        self.assertEqual(self.walls(profile=PUSH), [late + LATENCY + LARGE, late + LATENCY + flight(LARGE)])
+
+    def test_a_blocking_send_does_the_work_of_a_posted_receive(self):
+        for sending, expected in [(0, 3 * LATENCY + flight(LARGE)), (60_000, 2 * LATENCY + 60_000 + 90_000)]:
+            profile = PROFILE.replace("100ns", f"0: 0ns, {LARGE}: {sending}ns").replace("200ns", "90us")
+            for blocks in (False, True):
+                program = Program(2)
+                receives = [program.irecv(rank, 1 - rank, LARGE) for rank in range(2)]
+                with program.together():
+                    sends = [(program.send if blocks else program.isend)(rank, 1 - rank, LARGE) for rank in range(2)]
+                for rank in range(2):
+                    program.wait(rank, receives[rank], *[sends[rank]] * (not blocks))
+                self.match(program)
+                self.assertEqual(self.time(profile=profile), expected)
+
+    def test_every_second_unanswered_message_is_acknowledged(self):
+        profile = PROFILE.replace("[inside]", "[inside]\nacknowledgement = 7us")
+        self.match(ping_pong(8, 6))
+        self.assertEqual(self.time(profile=profile), 6 * (500 + flight(8)))
+        program = Program(2)
+        for _ in range(5):
+            program.send(0, 1, 8)
+            program.recv(1, 0, 8)
+        self.match(program)
+        self.assertEqual(self.time(profile=profile), flight(8) + 4 * RECEIVE + 2 * 7000)
 
     def overlapped(self, size, sender_works, receiver_works):
         program = Program(2)
@@ -78,16 +107,16 @@ class MessageTest(EstimatorCase):
         self.match(program)
 
     def test_overlap_and_progress(self):
-        work, push = 500_000, PROFILE.replace("pull", "push")
+        work = 500_000
         self.overlapped(1000, work, work)
         self.assertEqual(self.walls(), [SEND + work, work + RECEIVE])
         self.overlapped(LARGE, 0, work)
         self.assertEqual(self.walls()[1], work + LATENCY + flight(LARGE))
-        self.assertEqual(self.walls("--parallel-progress"), [2 * LATENCY + LARGE, work + RECEIVE])
+        self.assertEqual(self.walls("--parallel-progress"), [3 * LATENCY + flight(LARGE), work + RECEIVE])
         self.overlapped(LARGE, work, 0)
         self.assertEqual(self.walls()[1], 2 * LATENCY + flight(LARGE))
-        self.assertEqual(self.walls(profile=push)[1], SEND + work + flight(LARGE))
-        self.assertEqual(self.walls("--parallel-progress", profile=push)[1], 2 * LATENCY + flight(LARGE))
+        self.assertEqual(self.walls(profile=PUSH)[1], SEND + work + flight(LARGE))
+        self.assertEqual(self.walls("--parallel-progress", profile=PUSH)[1], 2 * LATENCY + flight(LARGE))
 
     def test_receives_are_served_as_they_arrive(self):
         for size, late in [(5, 0), (5, 50_000), (41, 0), (41, 50_000)]:
@@ -199,11 +228,11 @@ class InjectionTest(EstimatorCase):
         self.assertEqual(self.time("--target-ppn=4", profile=PROFILE + "injection-bandwidth = 8Gb/s\n"),
                          FAR_LATENCY + 2 * 10 * 1000 * FAR_PER_BYTE)
         self.streams(LARGE, 5)
-        self.assertEqual(self.time("--target-ppn=4"), 5 * (2 * FAR_LATENCY + 4 * LARGE * FAR_PER_BYTE) + FAR_LATENCY)
+        self.assertEqual(self.time("--target-ppn=4"), 5 * (4 * FAR_LATENCY + 4 * LARGE * FAR_PER_BYTE))
 
     def test_ranks_that_take_turns_do_not(self):
         self.streams(LARGE, 1, offset=1_000_000)
-        self.assertEqual(self.time("--target-ppn=4"), 3_000_000 + 2 * FAR_LATENCY + far_flight(LARGE))
+        self.assertEqual(self.time("--target-ppn=4"), 3_000_000 + 3 * FAR_LATENCY + far_flight(LARGE))
 
 
 class CollectiveTest(EstimatorCase):
@@ -244,6 +273,12 @@ class CollectiveTest(EstimatorCase):
             self.assertEqual(self.by("allreduce = 0: tree, 1k: ring"), 2 * (size - 1) * flight(4800 // size))
         self.assertEqual(self.by("allreduce = 0: tree, 8k: ring"), 2 * 4 * flight(4800))
         self.assertEqual(self.by("", "--add-latency=3us"), 4 * (flight(4800) + 3000))
+
+    def test_rounds_by_rendezvous(self):
+        for size, rounds in [(4, 2), (64, 6)]:  # message by message, and as a sum
+            self.one("Allreduce", s.ALL_TO_ALL, size, lambda rank: (4800, 4800))
+            self.assertEqual(self.time(), rounds * (3 * LATENCY + flight(4800)))
+            self.assertEqual(self.time(profile=PUSH), rounds * (2 * LATENCY + flight(4800)))
 
     def test_those_of_blocks(self):
         for size in (4, 16):
@@ -290,8 +325,8 @@ class SweepTest(EstimatorCase):
     def sweep(self, *arguments):
         printed = self.pet(*arguments).stdout
         self.assertFalse((self.folder / "estimate").exists())
-        times = {name: round(float(time) * 1e9) for name,
-                 time in re.findall(r"^ *(.+?) +([\d.]+) +[-+]", printed, re.M)}
+        rows = re.findall(r"^ *(.+?) +([\d.]+) +[-+]", printed, re.M)
+        times = {name: round(float(time) * 1e9) for name, time in rows}
         return times, re.findall(r"costs (?:1|5|10)%: (.*)", printed)
 
     def test_ping_pong(self):

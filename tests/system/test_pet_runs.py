@@ -1,12 +1,14 @@
 """pet on random and on real runs: what holds for any estimate, calibration, and measured profiles."""
 import re
+import shutil
 import unittest
 
+import h5py
 import numpy
 
 import harness
-from analysis_case import needs_pmat, seeds
-from estimator_case import ESTIMATE, LATENCY, PER_BYTE, EstimatorCase, ping_pong
+from analysis_case import OUTPUT, needs_pmat, seeds
+from estimator_case import ESTIMATE, LATENCY, PER_BYTE, EstimatorCase, Program, ping_pong
 from random_runs import FEATURES, random_run
 
 
@@ -68,9 +70,27 @@ class RandomRunTest(EstimatorCase):
 
     @needs_pmat
     def test_every_process_fails_together(self):
-        self.match(ping_pong(8, 2))
-        result = self.parallel_tool("pet", 3, "-t", "absent.ini", check=False)
-        self.assertEqual((result.returncode, result.stderr.count("pet: absent.ini")), (1, 1))
+        program = Program(4)
+        for call in (program.send, program.recv):
+            for rank in (2, 3):
+                call(rank, 5 - rank, 1 << 40)
+        self.match(program)
+        (self.folder / "slow.ini").write_text("[inside]\nlatency = 1us\nbandwidth = 1kB/s\n")
+        (self.folder / "regions.ini").write_text("[absent]\n")
+        shutil.copy(self.folder / OUTPUT, self.folder / "damaged.h5")
+        with h5py.File(self.folder / "damaged.h5", "r+") as file:
+            file["events/duration"][-1] = -1  # which only the last process reads
+        for arguments, cause in [("-t absent.ini", "absent.ini"), ("--target-ppn=0", "--target-ppn"),
+                                 ("damaged.h5", "damaged"), ("--ideal -u regions.ini", "no region"),
+                                 ("-g slow.ini/fitted.ini", "slow.ini/fitted.ini"), ("--ideal -o slow.ini", "slow.ini"),
+                                 ("-t ethernet", "deadlock"), ("-t ethernet --sweep", "deadlock")]:
+            with self.subTest(arguments):
+                result = self.parallel_tool("pet", 3, *arguments.split(), check=False)
+                self.assertEqual((result.returncode, len(re.findall(f"pet: .*{cause}", result.stderr))), (1, 1),
+                                 result.stderr)
+        with self.subTest("one process aborts"):
+            self.assertNotEqual(self.parallel_tool("pet", 3, "-t", "slow.ini", check=False).returncode, 0)
+        self.assertFalse((self.folder / ESTIMATE).exists())
 
 
 class CalibrationTest(EstimatorCase):
@@ -110,7 +130,18 @@ class CalibrationTest(EstimatorCase):
         printed = self.pet("-g", "fitted.ini", profile=None).stdout
         overhead = re.search(r"send-overhead = 8B: (\d+)ns", (self.folder / "fitted.ini").read_text())
         self.assertLess(int(overhead[1]), 4000)  # the plain mean is over 50 us
-        self.assertRegex(printed, r"error .0\.\d+% .* [45]\.\d+ ms of stalls")
+        self.assertRegex(printed, r"error .0\.\d+% \(.[01]\.\d+% before.*\n.* [45]\.\d+ ms of stalls")
+
+    def test_sends_that_are_always_held_briefly_are_a_rendezvous(self):
+        """Each receive is posted only when its rank's last send is confirmed, which is after the next has begun."""
+        self.match(ping_pong(2000, 100, gap=100))
+        true = self.time("-e", "1k", "--add-latency=5us")
+        self.pet("-e", "1k", "-o", "made")
+        self.assertAlmostEqual(self.time("-w", "made", "--add-latency=5us", "-g", "fitted.ini", profile=None) / true, 1,
+                               delta=0.01)
+        text = (self.folder / "fitted.ini").read_text()
+        self.assertIn("eager-limit = 1999B", text)
+        self.assertAlmostEqual(int(re.search(r"latency = (\d+)ns", text)[1]), LATENCY, delta=50)
 
     def test_a_real_run_is_reproduced_and_the_error_printed(self):
         self.trace("patterns", "stencil", 512, 16, 500, flavour=harness.FLAVOURS[0])
@@ -128,14 +159,15 @@ class CalibrationTest(EstimatorCase):
 
 
 class MeasureTest(EstimatorCase):
-    def measure(self, flavour, ranks, *before, **options):
+    def measure(self, flavour, ranks, *before, env=None, **options):
+        env = {"LSAN_OPTIONS": "detect_leaks=0", **(env or {})}
         return self.command(*harness.mpiexec(ranks, flavour), *before, harness.tool("pet"), "--measure", "net.ini",
-                            **options)
+                            env=env, **options)
 
     @unittest.skipUnless("openmpi" in harness.FLAVOURS, "it takes Open MPI's setting for the eager limit")
     def test_it_finds_the_eager_limit_that_was_set(self):
         self.match(ping_pong(8, 2))
-        self.measure("openmpi", 2, env={"OMPI_MCA_btl_vader_eager_limit": 2048, "LSAN_OPTIONS": "detect_leaks=0"})
+        self.measure("openmpi", 2, env={"OMPI_MCA_btl_vader_eager_limit": 2048})
         text = (self.folder / "net.ini").read_text()
         self.assertRegex(text, "description = Open MPI.*\norigin = measured")
         self.assertIn(int(re.search(r"eager-limit = (\d+)B", text)[1]), range(2048 - 100, 2048))  # less a header
@@ -149,10 +181,11 @@ class MeasureTest(EstimatorCase):
         rename = '[ "${PMI_RANK:-$OMPI_COMM_WORLD_RANK}" != 2 ] || hostname elsewhere; exec "$@"'
         if self.command("unshare", "--uts", "true", check=False).returncode:
             self.skipTest("it needs a namespace for the host name")
-        printed = self.measure(flavour, 3, "unshare", "--uts", "sh", "-c", rename, "-",
-                               env={"LSAN_OPTIONS": "detect_leaks=0"}).stdout
+        printed = self.measure(flavour, 3, "unshare", "--uts", "sh", "-c", rename, "-").stdout
         self.assertRegex(printed, "Inside a node: .*\nBetween nodes: ")
 
-    def test_it_needs_two_processes(self):
-        result = self.measure(harness.FLAVOURS[0], 1, check=False, env={"LSAN_OPTIONS": "detect_leaks=0"})
-        self.assertEqual((result.returncode, "mpiexec -n 2" in result.stderr), (1, True))
+    def test_failures_end_every_process(self):
+        (self.folder / "net.ini").mkdir()
+        for ranks, cause in [(1, "mpiexec -n 2"), (3, "net.ini: this is not a plain file")]:
+            result = self.measure(harness.FLAVOURS[0], ranks, check=False)
+            self.assertEqual((result.returncode, result.stderr.count(cause)), (1, 1), result.stderr)
