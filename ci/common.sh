@@ -22,14 +22,15 @@ install_packages() {
         grep -qxF "$package" <<<"$installed" || missing+=("$package")
     done < <(awk '$1 ~ /^[a-z0-9]/ { sub(/\r/, ""); print $1 }' "$@" | sort -u)
     [ ${#missing[@]} -gt 0 ] || return 0
+    local advice="as root, run: apt-get install ${missing[*]}"
     if [ "$(id -u)" != 0 ]; then
-        command -v sudo >/dev/null || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
+        command -v sudo >/dev/null || fail "there is no sudo; $advice"
         as_root=(sudo)
     fi
     echo "Installing ${missing[*]}" >&2
-    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" apt-get -qq update || fail "cannot update the list of packages; $advice"
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 \
-        install -y --no-install-recommends "${missing[@]}" >/dev/null
+        install -y --no-install-recommends "${missing[@]}" >/dev/null || fail "cannot install; $advice"
 }
 
 # build_peat FOLDER [CMAKE_OPTION...]
