@@ -120,11 +120,11 @@ static inline void put_step(struct writing *writing, struct step step)
     const struct end *end = sends ? &rank->sends[step.index] : &rank->receives[step.index];
     if (step.kind == STEP_SEND)
         put(writing, REPLAY_POST, replay_gate(GATE_SENT, rank->rank, step.index), end->peer);
-    else if (step.kind == STEP_RECEIVE && end->flags & END_HOLDS)
+    else if (step.kind == STEP_RECEIVE)
         put(writing, REPLAY_POST, replay_gate(GATE_POSTED, end->peer, end->partner), end->peer);
-    else if (step.kind == STEP_SEND_DONE && end->flags & END_HOLDS)
+    else if (step.kind == STEP_SEND_DONE)
         put(writing, writing->wait, replay_gate(GATE_POSTED, rank->rank, step.index), rank->rank);
-    else if (step.kind == STEP_RECEIVE_DONE && !(end->flags & END_FILTERED))
+    else if (!(end->flags & END_FILTERED))
         put(writing, rank->departures[step.index] <= event->end ? writing->wait : REPLAY_SKIP,
             replay_gate(GATE_SENT, end->peer, end->partner), rank->rank)
             ->waits = !(end->flags & END_PEEK);

@@ -18,38 +18,53 @@ static inline uint32_t exit_slot(const struct rank_trace *rank, uint32_t event)
 }
 
 /* A counting sort by event, in two passes: the first counts in `places`, and the second fills `sorted`. */
-static inline void place(const struct rank_trace *rank, struct step step, uint32_t event, uint32_t *places,
-                         struct step *sorted)
+struct sorting {
+    const struct rank_trace *rank;
+    bool overlaps; /* some event begins during another */
+    uint32_t *places;
+    struct step *sorted;
+};
+
+static inline void place(const struct sorting *sorting, struct step step, uint32_t event)
 {
     if (event == TRACE_NONE)
         return;
-    uint32_t slot = step.kind >= STEP_SEND_DONE ? exit_slot(rank, event) : event;
-    if (sorted)
-        sorted[places[slot]++] = step;
+    uint32_t slot =
+        step.kind >= STEP_SEND_DONE && sorting->overlaps ? exit_slot(sorting->rank, event) : event;
+    if (sorting->sorted)
+        sorting->sorted[sorting->places[slot]++] = step;
     else
-        places[slot + 1]++;
+        sorting->places[slot + 1]++;
 }
 
-static inline void place_ends(const struct rank_trace *rank, const struct end *ends, uint32_t count,
-                              enum step_kind kind, uint32_t *places, struct step *sorted)
+/* Only the matched ends that have all these flags. */
+static inline void place_ends(const struct sorting *sorting, const struct end *ends, uint32_t count,
+                              enum step_kind kind, unsigned flags)
 {
     for (uint32_t i = 0; i < count; i++)
-        if (end_is_matched(&ends[i]))
-            place(rank, (struct step){i, kind}, kind >= STEP_SEND_DONE ? ends[i].done : ends[i].event, places,
-                  sorted);
+        if (end_is_matched(&ends[i]) && (ends[i].flags & flags) == flags)
+            place(sorting, (struct step){i, kind}, kind >= STEP_SEND_DONE ? ends[i].done : ends[i].event);
 }
 
-__attribute__((always_inline)) static inline void place_all(const struct rank_trace *rank, uint32_t *places,
-                                                            struct step *sorted)
+__attribute__((always_inline)) static inline void place_all(struct sorting sorting)
 {
-    place_ends(rank, rank->receives, rank->receive_count, STEP_RECEIVE, places, sorted);
-    place_ends(rank, rank->sends, rank->send_count, STEP_SEND, places, sorted);
+    const struct rank_trace *rank = sorting.rank;
+    place_ends(&sorting, rank->receives, rank->receive_count, STEP_RECEIVE, END_HOLDS);
+    place_ends(&sorting, rank->sends, rank->send_count, STEP_SEND, 0);
     for (uint32_t i = 0; i < rank->part_count; i++)
-        place(rank, (struct step){i, STEP_PART}, rank->parts[i].event, places, sorted);
-    place_ends(rank, rank->sends, rank->send_count, STEP_SEND_DONE, places, sorted);
-    place_ends(rank, rank->receives, rank->receive_count, STEP_RECEIVE_DONE, places, sorted);
+        place(&sorting, (struct step){i, STEP_PART}, rank->parts[i].event);
+    place_ends(&sorting, rank->sends, rank->send_count, STEP_SEND_DONE, END_HOLDS);
+    place_ends(&sorting, rank->receives, rank->receive_count, STEP_RECEIVE_DONE, 0);
     for (uint32_t i = 0; i < rank->part_count; i++)
-        place(rank, (struct step){i, STEP_PART_DONE}, rank->parts[i].done, places, sorted);
+        place(&sorting, (struct step){i, STEP_PART_DONE}, rank->parts[i].done);
+}
+
+static bool has_overlaps(const struct rank_trace *rank)
+{
+    for (uint32_t i = 1; i < rank->event_count; i++)
+        if (rank->events[i].start < rank->events[i - 1].end)
+            return true;
+    return false;
 }
 
 struct steps steps_build(const struct trace *trace)
@@ -63,11 +78,12 @@ struct steps steps_build(const struct trace *trace)
     EACH_RANK(rank, trace) {
         size_t size = ((size_t)rank->event_count + 1) * sizeof(uint32_t);
         uint32_t *places = memset(column_reset(&counts, size), 0, size);
-        place_all(rank, places, NULL);
+        bool overlaps = has_overlaps(rank);
+        place_all((struct sorting){rank, overlaps, places, NULL});
         for (uint32_t event = 0; event < rank->event_count; event++)
             places[event + 1] += places[event];
         struct step *end = next + places[rank->event_count];
-        place_all(rank, places, next);
+        place_all((struct sorting){rank, overlaps, places, next});
         steps.cursors[rank - trace->ranks] = (struct step_cursor){next, next, end};
         next = end;
     }

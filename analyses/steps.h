@@ -1,6 +1,7 @@
 /* The starts and completions of a rank's sends, receives and collectives, in the order in which they
  * happened: what the clients of the replay engine write their tapes from. A call's starts come before its
- * completions, and so do those of any calls that began during it. Unmatched ends are left out. */
+ * completions, and so do those of any calls that began during it. Unmatched ends are left out, and so are the
+ * post of a receive and the completion of its send, unless the one held up the other. */
 #pragma once
 
 #include "analyses/trace.h"

@@ -8,6 +8,7 @@
 #include "analyses/support/tool.h"
 
 #define STRIP 128 /* rows that are made at a time, within the first-level cache */
+#define RELEASE_STRIPS 2048
 
 #define ONE_MORE(ID, row, name, optional, description) +1 // NOLINT(bugprone-macro-parentheses)
 enum { FIRST_VIEW_TABLE = MATCHED_TABLES_COUNT - (0 VIEW_TABLES(ONE_MORE)) };
@@ -137,12 +138,31 @@ static bool make_neighbour(G_GNUC_UNUSED const struct trace *trace, const struct
     return true;
 }
 
-/* Inlined for each table, with its maker. `count_offset` is that of the list's count in a rank. */
-__attribute__((always_inline)) static inline void stream(struct matched_writer *writer,
-                                                         const struct trace *trace, enum matched_table table,
-                                                         size_t count_offset, size_t rows, row_maker *make)
+/* The file's pages in the cache are as large as the trace, so the largest lists make room as they are
+ * written. */
+static void release_before(struct trace *trace, enum matched_table table, const struct rank_trace *rank,
+                           uint32_t index)
 {
-    size_t size = matched_schemas[table].row_size, made = 0;
+    if (table == MATCHED_MESSAGE) {
+        column_release_before(&trace->lists[LIST_SENDS], rank->sends + index);
+        column_release_before(&trace->arrivals, rank->arrivals + index);
+    } else if (table == MATCHED_COLLECTIVE) {
+        column_release_before(&trace->lists[LIST_PARTS], rank->parts + index);
+    } else if (table == MATCHED_EVENT) {
+        column_release_before(&trace->lists[LIST_EVENTS], rank->events + index);
+        if (rank->waits) {
+            column_release_before(&trace->waits, rank->waits + index);
+            column_release_before(&trace->causes, rank->causes + index);
+        }
+    }
+}
+
+/* Inlined for each table, with its maker. `count_offset` is that of the list's count in a rank. */
+__attribute__((always_inline)) static inline void stream(struct matched_writer *writer, struct trace *trace,
+                                                         enum matched_table table, size_t count_offset,
+                                                         size_t rows, row_maker *make)
+{
+    size_t size = matched_schemas[table].row_size, made = 0, strips = 0;
     g_autofree char *strip = g_malloc(STRIP * size);
     matched_begin(writer, table, rows, trace->waits.data != NULL);
     EACH_RANK(rank, trace) {
@@ -152,6 +172,8 @@ __attribute__((always_inline)) static inline void stream(struct matched_writer *
             if (made == STRIP) {
                 matched_append(writer, strip, made);
                 made = 0;
+                if (++strips % RELEASE_STRIPS == 0)
+                    release_before(trace, table, rank, i);
             }
         }
     }
@@ -160,8 +182,7 @@ __attribute__((always_inline)) static inline void stream(struct matched_writer *
 }
 
 /* Returns false for a table that is not made from a list. */
-static bool write_from_list(struct matched_writer *writer, const struct trace *trace,
-                            enum matched_table table)
+static bool write_from_list(struct matched_writer *writer, struct trace *trace, enum matched_table table)
 {
     size_t messages = 0, files = 0, volumes = COLUMN_COUNT(&trace->lists[LIST_VOLUMES], struct volume);
     if (table == MATCHED_MESSAGE)
@@ -206,20 +227,6 @@ static void share_summary_text(struct trace *trace)
     }
 }
 
-/* The file's pages in the cache are as large as the trace, so each list makes room once it has been written.
- */
-static void release_after(struct trace *trace, enum matched_table table)
-{
-    if (table == MATCHED_EVENT) {
-        column_free(&trace->waits);
-        column_free(&trace->causes);
-    } else if (table == MATCHED_MESSAGE) {
-        column_free(&trace->lists[LIST_EVENTS]);
-        column_free(&trace->lists[LIST_SENDS]);
-        column_free(&trace->arrivals);
-    }
-}
-
 static bool write_file(struct trace *trace, const char *temporary, const char *path, bool compress,
                        GError **error)
 {
@@ -237,12 +244,12 @@ static bool write_file(struct trace *trace, const char *temporary, const char *p
     for (int table = 0; table < FIRST_VIEW_TABLE; table++) {
         struct column *rows = &trace->tables[table];
         bool explains = table >= MATCHED_WAIT_STATE && table <= MATCHED_FINDING;
-        if (table == MATCHED_CRITICAL_SEGMENT || (explains && !explained))
+        if (table == MATCHED_CRITICAL_SEGMENT || table == MATCHED_EVENT || (explains && !explained))
             continue;
         if (!write_from_list(writer, trace, table))
             matched_write(writer, table, rows->data, rows->size / matched_schemas[table].row_size);
-        release_after(trace, table);
     }
+    write_from_list(writer, trace, MATCHED_EVENT); /* last, since /messages is made from the events too */
     struct format_error cause;
     return matched_writer_close(writer, &cause) || tool_fail_format(error, &cause);
 }

@@ -121,6 +121,13 @@ void column_free(struct column *column)
     *column = (struct column){0};
 }
 
+void column_release_before(struct column *column, const void *place)
+{
+    if (column->capacity >= MAPPED_FROM)
+        madvise(column->data, (size_t)((const char *)place - column->data) / MAPPED_FROM * MAPPED_FROM,
+                MADV_DONTNEED);
+}
+
 void *column_zeros(struct column *column, size_t size)
 {
     column_free(column);

@@ -23,6 +23,9 @@ G_NORETURN void columns_run_out(void);
 void column_grow(struct column *column, size_t capacity);
 void column_free(struct column *column);
 
+/* Gives up the memory of the bytes before `place`, which must not be read again. */
+void column_release_before(struct column *column, const void *place);
+
 /* Empties a column and gives it `size` bytes of zeros. */
 void *column_zeros(struct column *column, size_t size);
 

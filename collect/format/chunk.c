@@ -103,7 +103,10 @@ VECTORISED static void unshuffle(uint8_t *restrict rows, const uint8_t *restrict
 
 size_t chunk_pack(struct chunk_codec *codec, const void *rows, size_t count, size_t row_size)
 {
-    shuffle(codec->planes, rows, count, row_size);
+    if (row_size == 1)
+        memcpy(codec->planes, rows, count);
+    else
+        shuffle(codec->planes, rows, count, row_size);
     struct isal_zstream *stream = &codec->stream;
     isal_deflate_init(stream);
     stream->level = 1;

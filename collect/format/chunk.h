@@ -1,5 +1,5 @@
 /* A chunk in HDF5's stock shuffle+deflate encoding, packed and unpacked faster than its filters do it.
- * Row sizes are multiples of 4. */
+ * Row sizes are multiples of 4, or else 1 in packing. */
 #pragma once
 
 #include <stdbool.h>

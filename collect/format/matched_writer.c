@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/format/chunk.h"
 #include "collect/format/hdf5_support.h"
 
 #define ALIGNMENT (1U << 20)
@@ -27,6 +28,7 @@ struct matched_writer {
     bool compress, failed;
     struct format_error error;
     hid_t file, transfer;
+    struct chunk_codec *codec; /* for one process that compresses */
     char *stage;
     size_t stage_size;
 
@@ -125,6 +127,7 @@ struct matched_writer *matched_writer_open(const char *temporary, const char *pa
     writer->temporary = temporary;
     writer->path = path;
     writer->compress = compress;
+    writer->codec = compress && team->count == 1 ? chunk_codec_new() : NULL;
     hdf5_start();
     hid_t access = hdf5_file_access();
     writer->transfer = H5Pcreate(H5P_DATASET_XFER);
@@ -149,6 +152,7 @@ bool matched_writer_close(struct matched_writer *writer, struct format_error *er
     bool good = !writer->failed;
     *error = writer->error;
     H5Pclose(writer->transfer);
+    chunk_codec_free(writer->codec);
     free(writer->stage);
     free(writer);
     return good;
@@ -268,23 +272,42 @@ static bool is_zero(const char *bytes, size_t size)
     return size == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0);
 }
 
+/* Packs the stage's whole chunks, five times as fast as HDF5's filters would. Returns the rows in them. */
+static hsize_t write_chunks(struct matched_writer *writer, const struct staged_column *column)
+{
+    hsize_t done = 0;
+    for (; writer->codec && column->about->type != VALUE_TEXT && done + CHUNK_ROWS <= writer->staged;
+         done += CHUNK_ROWS) {
+        hsize_t first = writer->first + done;
+        size_t size =
+            chunk_pack(writer->codec, column->values + done * column->size, CHUNK_ROWS, column->size);
+        check(writer, size && H5Dwrite_chunk(column->dataset, H5P_DEFAULT, 0, &first, size,
+                                             chunk_codec_packed(writer->codec)) >= 0);
+    }
+    return done;
+}
+
+static void write_column(struct matched_writer *writer, const struct staged_column *column)
+{
+    hsize_t done = write_chunks(writer, column), first = writer->first + done, count = writer->staged - done;
+    hid_t stored = H5Dget_space(column->dataset), memory = H5Screate_simple(1, &count, NULL);
+    if (count)
+        H5Sselect_hyperslab(stored, H5S_SELECT_SET, &first, NULL, &count, NULL);
+    else
+        H5Sselect_none(stored);
+    check(writer, H5Dwrite(column->dataset, column->type, memory, stored, writer->transfer,
+                           column->values + done * column->size) >= 0);
+    H5Sclose(memory);
+    H5Sclose(stored);
+}
+
 static void write_stage(struct matched_writer *writer)
 {
-    bool together = writes_together(writer);
     for (size_t i = 0; i < writer->column_count && !writer->failed; i++) {
         const struct staged_column *column = &writer->columns[i];
         /* What is not written reads as zeros: a hole in the file, or a chunk that was never made. */
-        if (!together && is_zero(column->values, writer->staged * column->size))
-            continue;
-        hid_t stored = H5Dget_space(column->dataset), memory = H5Screate_simple(1, &writer->staged, NULL);
-        if (writer->staged)
-            H5Sselect_hyperslab(stored, H5S_SELECT_SET, &writer->first, NULL, &writer->staged, NULL);
-        else
-            H5Sselect_none(stored);
-        check(writer,
-              H5Dwrite(column->dataset, column->type, memory, stored, writer->transfer, column->values) >= 0);
-        H5Sclose(memory);
-        H5Sclose(stored);
+        if (writes_together(writer) || !is_zero(column->values, writer->staged * column->size))
+            write_column(writer, column);
     }
     writer->first += writer->staged;
     writer->staged = 0;
