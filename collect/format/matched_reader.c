@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "collect/format/hash.h"
 #include "collect/format/hdf5_support.h"
 
 #define BUFFER_BYTES (1U << 19)
+#define PLAIN_BYTES (1U << 15)
 #define MAX_TEXT (1U << 16)
 #define RECENT_TEXTS 4096
 #define MAX_TIME (INT64_C(1) << 61)
@@ -23,6 +25,8 @@ struct reader {
     struct matched_reader public;
     hid_t file, datasets[MATCHED_TABLES_COUNT][MATCHED_MAX_COLUMNS];
     bool opened[MATCHED_TABLES_COUNT];
+    off_t addresses[MATCHED_TABLES_COUNT][MATCHED_MAX_COLUMNS]; /* of the plain columns */
+    int descriptor;                                             /* HDF5's */
     uint64_t size;
     void *tables[MATCHED_TABLES_COUNT];
     struct text_block *texts;
@@ -151,6 +155,7 @@ static bool load(struct reader *reader, struct format_error *error)
     reader->size = (uint64_t)status.st_size;
     hdf5_start();
     hid_t access = hdf5_file_access();
+    H5Pset_fapl_sec2(access);
     H5Pset_sieve_buf_size(access, 4096);
     reader->file = H5Fopen(public->path, H5F_ACC_RDONLY, access);
     H5Pclose(access);
@@ -231,7 +236,8 @@ static bool read_values(struct reader *reader, hid_t dataset, const struct match
 }
 
 /* Rows must exist, and times be such that their sums cannot overflow. */
-static bool values_are_valid(const struct reader *reader, const struct matched_column *column, size_t count)
+static bool values_are_valid(const struct reader *reader, const struct matched_column *column,
+                             const char *values, size_t count)
 {
     bool names_row = column->target != MATCHED_TABLES_COUNT;
     if (!names_row && strcmp(column->unit, "ns") != 0)
@@ -241,7 +247,7 @@ static bool values_are_valid(const struct reader *reader, const struct matched_c
     const struct matched_column packed = {.size = column->size};
     bool bad = false;
     for (size_t i = 0; i < count; i++)
-        bad |= (uint64_t)matched_integer(&packed, reader->buffer + i * packed.size) + shift > limit;
+        bad |= (uint64_t)matched_integer(&packed, values + i * packed.size) + shift > limit;
     return !bad;
 }
 
@@ -256,7 +262,7 @@ static bool read_column(struct reader *reader, enum matched_table table, size_t 
         part = size && count - done > BUFFER_BYTES / size ? BUFFER_BYTES / size : count - done;
         if (!size || !read_values(reader, dataset, column, size, first + done, part))
             return damaged(reader, table, index, "cannot be read", error);
-        if (!values_are_valid(reader, column, part))
+        if (!values_are_valid(reader, column, reader->buffer, part))
             return damaged(reader, table, index, "has a value out of range", error);
         char *fields = rows + done * row_size + column->offset;
         if (column->type != VALUE_TEXT)
@@ -279,6 +285,62 @@ bool matched_read(struct matched_reader *matched, enum matched_table table, uint
         if (columns >> i & 1 && !read_column(reader, table, i, first, count, rows, error))
             return false;
     return true;
+}
+
+/* Of a column that is stored in one piece as it is in memory, or else 0. */
+static off_t plain_address(hid_t dataset, const struct matched_column *column)
+{
+    if (dataset <= 0 || column->type == VALUE_TEXT)
+        return 0;
+    hid_t stored = H5Dget_type(dataset), native = hdf5_value_type(column->type, column->size);
+    haddr_t address = H5Tequal(stored, native) > 0 ? H5Dget_offset(dataset) : HADDR_UNDEF;
+    H5Tclose(native);
+    H5Tclose(stored);
+    return address < INT64_MAX / 2 ? (off_t)address : 0;
+}
+
+uint32_t matched_find_plain(struct matched_reader *matched, enum matched_table table)
+{
+    struct reader *reader = (struct reader *)matched;
+    struct format_error ignored;
+    void *handle;
+    if (!matched->counts[table] || !open_table(reader, table, &ignored) ||
+        H5Fget_vfd_handle(reader->file, H5P_DEFAULT, &handle) < 0)
+        return 0;
+    if (!reader->descriptor)
+        reader->descriptor = *(int *)handle;
+    uint32_t plain = 0;
+    for (size_t i = 0; i < matched_schemas[table].column_count; i++) {
+        reader->addresses[table][i] =
+            plain_address(reader->datasets[table][i], &matched_schemas[table].columns[i]);
+        plain |= (uint32_t)(reader->addresses[table][i] != 0) << i;
+    }
+    return plain;
+}
+
+size_t matched_read_plain(const struct matched_reader *matched, enum matched_table table, uint32_t columns,
+                          size_t first, size_t count, void *rows)
+{
+    const struct reader *reader = (const struct reader *)matched;
+    const struct matched_schema *schema = &matched_schemas[table];
+    _Alignas(8) char values[PLAIN_BYTES];
+    size_t bytes = 0;
+    if (first > matched->counts[table] || count > matched->counts[table] - first)
+        return 0;
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct matched_column *column = &schema->columns[i];
+        for (size_t done = 0, part, size = column->size; columns >> i & 1 && done < count; done += part) {
+            part = count - done < PLAIN_BYTES / size ? count - done : PLAIN_BYTES / size;
+            off_t address = reader->addresses[table][i] + (off_t)((first + done) * size);
+            if (pread(reader->descriptor, values, part * size, address) != (ssize_t)(part * size) ||
+                !values_are_valid(reader, column, values, part))
+                return 0;
+            matched_copy((char *)rows + done * schema->row_size + column->offset, schema->row_size, values,
+                         size, size, part);
+            bytes += part * size;
+        }
+    }
+    return bytes;
 }
 
 const void *matched_read_table(struct matched_reader *matched, enum matched_table table,

@@ -27,6 +27,15 @@ uint32_t matched_column_bit(enum matched_table table, size_t offset);
 bool matched_read(struct matched_reader *matched, enum matched_table table, uint32_t columns, size_t first,
                   size_t count, void *rows, struct format_error *error);
 
+/* The columns of a table that are stored as they are in memory: the numbers of an uncompressed file. */
+uint32_t matched_find_plain(struct matched_reader *matched, enum matched_table table);
+
+/* After that, reads such columns past HDF5, whose cost for each call is most of a small read. Any number of
+ * threads may do so beside the one. Returns the bytes read, or 0 on a failure, which matched_read then names.
+ */
+size_t matched_read_plain(const struct matched_reader *matched, enum matched_table table, uint32_t columns,
+                          size_t first, size_t count, void *rows);
+
 /* A whole table, which is the reader's until it is closed. NULL on failure. */
 const void *matched_read_table(struct matched_reader *matched, enum matched_table table,
                                struct format_error *error);
