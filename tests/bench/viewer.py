@@ -57,21 +57,24 @@ def first_picture(env, *arguments):
 
 def tour(window, picture):
     """Dives by the wheel at random places, from the whole run down to single calls, panning on the way. Yields
-    the picture after each step."""
+    the milliseconds from each step to its first picture, and to the one in full detail."""
     dice, whole = random.Random(1), picture["to"] - picture["from"]
 
     def step(*words):
+        nonlocal picture
         window.send(*words)
         before = picture["from"], picture["to"]
-        return window.wait("drawn", lambda line: (line["from"], line["to"]) != before, thorough=0)
+        picture = window.wait("drawn", lambda line: (line["from"], line["to"]) != before)
+        full = picture if picture["full"] else window.wait("drawn", full=1)
+        return picture["latency_us"] / 1000, full["latency_us"] / 1000
 
     for _ in range(options.dives):
         window.send("mousemove", int(picture["x"] + dice.uniform(0.2, 0.8) * picture["width"]), picture["y"] + 56)
         while picture["to"] - picture["from"] > 100_000:
-            yield (picture := step("click", "--delay", 0, 4))
+            yield step("click", "--delay", 0, 4)
             if picture["to"] - picture["from"] < whole / 20 and dice.random() < 0.5:
-                yield (picture := step("key", "--delay", 0, dice.choice(["Left", "Right"])))
-        yield (picture := step("key", "o"))
+                yield step("key", "--delay", 0, dice.choice(["Left", "Right"]))
+        yield step("key", "--delay", 0, "o")
 
 
 def evict(path):
@@ -89,13 +92,15 @@ def bench_window(env, path, *choice):
             first = window.wait("drawn")
             window.wait("table")
             window.focus()
-            times = [picture["latency_us"] / 1000 for picture in tour(window, first)]
+            steps = list(tour(window, first))
             peak = viewer.peak_memory(window.process) / MIB
-        seconds, (middle, high) = first.time - window.started, numpy.percentile(times, [50, 95])
+        seconds = first.time - window.started
         show(f"first picture, {source}", f"{seconds:.2f} s, {first['bytes'] / MIB:.1f} MiB read", "within 1 s",
              seconds <= 1)
-        show(f"{len(times)} steps, {source}", f"median {middle:.1f} ms, 95% {high:.1f} ms", "95% within 33 ms",
-             high <= 33)
+        for what, times in zip(["first picture", "full detail"], zip(*steps)):
+            middle, high, most = numpy.percentile(times, [50, 95, 100])
+            show(f"  {len(times)} steps, to the {what}", f"median {middle:.0f}, 95% {high:.0f}, most {most:.0f} ms",
+                 "95% within 33 ms", high <= 33)
     show("peak memory", f"{peak:.0f} MiB", "under 300 MiB", peak < 300)
 
 

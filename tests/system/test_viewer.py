@@ -11,51 +11,12 @@ import numpy
 from PIL import Image
 
 import harness
-from analysis_case import OUTPUT, pick, seeds
-from random_runs import random_run
+from analysis_case import OUTPUT, seeds
 from synthetic import FINALIZE, Run, address_of, receive, send
-from viewer_support import COLLECTIVE, HEADLESS, HOSTILE, LANE, RECEIVE, SEND, ViewerCase, needs_gtv, story
+from viewer_support import COLLECTIVE, HEADLESS, HOSTILE, LANE, RECEIVE, SEND, ViewerCase, busy_run, needs_gtv, story
 
 LEFT, WIDTH, TOP = 136, 1000, 68  # of the lanes
 WHITE = (255, 255, 255)
-
-
-def busy_run(seed):
-    """Several levels of pyramid: bursts and pauses, two threads, nested regions, and messages long in flight."""
-    dice, run = random.Random(seed), Run(4)
-    for rank in range(4):
-        for thread in range(2):
-            now, regions = 2000, []
-            for step in range(2400 if thread == 0 else 300):
-                now += dice.choice([0, 1, 20, 20, 20, 300]) + 50_000 * (dice.random() < 0.003)
-                if dice.random() < 0.02 and len(regions) < 4:
-                    regions.append(run.call(rank, f"phase {len(regions)}", now, None, layer="user", thread=thread))
-                    now += 1
-                more = {}
-                if thread == 0 and step < 2000 and step % 2:
-                    sends = step < 1000
-                    more["blocks"] = [
-                        (send if sends else receive)(
-                            run.world,
-                            (rank + (1 if sends else -1)) % 4,
-                            tag=step % 1000,
-                            size=step % 1000 * (step % 1000 % 7),
-                        )
-                    ]
-                now = max(now, 3_000_000 * (step >= 1000))
-                name = "MPI_Comm_rank" if not more else "MPI_Send" if step < 1000 else "MPI_Recv"
-                now = (
-                    run.call(
-                        rank, name, now, now + dice.choice([0, 5, 90]), site=dice.randrange(3), thread=thread, **more
-                    ).end
-                    + 1
-                )
-                if regions and dice.random() < 0.015:
-                    regions.pop().end = now
-            for region in regions:
-                region.end = now
-    run.finalize()
-    return run
 
 
 class Case(ViewerCase):
@@ -73,7 +34,8 @@ class Case(ViewerCase):
     def picture(self, *arguments):
         """Only the lanes, so that in `story` a column is a microsecond."""
         self.gtv("--export", "picture.png", "--width", LEFT + WIDTH + 12, *arguments)
-        return numpy.asarray(Image.open(self.folder / "picture.png").convert("RGB"))[TOP:-32, LEFT:LEFT + WIDTH]
+        with Image.open(self.folder / "picture.png") as image:
+            return numpy.asarray(image.convert("RGB"))[TOP:-32, LEFT:LEFT + WIDTH]
 
     def refusal(self, *arguments):
         result = self.gtv(*arguments, check=False)
@@ -171,6 +133,16 @@ class Tables(Case):
             ],
         )
 
+    def test_a_share_is_of_all_threads_with_such_a_lane(self):
+        run = Run(1)
+        for thread in range(4):
+            run.call(0, "omp loop", 100_000, 600_000, layer="openmp", thread=thread)
+        run.call(0, "MPI_Send", 700_000, 900_000)
+        run.call(0, "MPI_Finalize", 1_000_000, 1_000_000, kind=FINALIZE)
+        self.match(run)
+        self.assertEqual(columns(self.table("profile", "--to", "800us"), "function share")[:2],
+                         [("omp loop", "0.625"), ("MPI_Send", "0.125")])
+
     def test_analyses(self):
         self.match(story())
         self.assertEqual(
@@ -198,13 +170,8 @@ class Tables(Case):
         for step in range(1, 40):
             start = step * 1_000_000
             run.call(0, "MPI_Send", start, start + 100, blocks=[send(run.world, 1, size=65536)])
-            run.call(
-                1,
-                "MPI_Recv",
-                start,
-                start + (900_000 if step == 17 else 10_000),
-                blocks=[receive(run.world, 0, size=65536)],
-            )
+            end = start + (900_000 if step == 17 else 10_000)
+            run.call(1, "MPI_Recv", start, end, blocks=[receive(run.world, 0, size=65536)])
         run.finalize()
         self.match(run)
         self.assertEqual(columns(self.table("p2p-least-bw"), "start_ns time_ns")[0], (17_000_000, 900_000))
@@ -229,11 +196,8 @@ class Tables(Case):
             ("--fastest 99", range(40)),
         ]:
             with self.subTest(flags):
-                names = {row["function"] for row in self.table("profile", *flags.split())} - {
-                    "MPI_Init",
-                    "MPI_Finalize",
-                }
-                self.assertEqual(names, {f"MPI_Of_{rank}" for rank in ranks})
+                names = {row["function"] for row in self.table("profile", *flags.split())}
+                self.assertEqual(names - {"MPI_Init", "MPI_Finalize"}, {f"MPI_Of_{rank}" for rank in ranks})
 
     def test_range_types_and_hostile_names(self):
         self.match(story())
@@ -358,10 +322,35 @@ class Pictures(Case):
         )
         self.assertEqual(len({tuple(pixel) for pixel in rows[4][150:249]}), 2, "a barrier is hatched")
 
+    def test_any_way_of_storing_the_columns_gives_the_same_picture(self):
+        """gtv reads plain columns past HDF5, which must not take any other for one."""
+        self.match(busy_run(5))
+        self.tool("mat", "--compress", "-o", "packed")
+        with h5py.File(self.folder / OUTPUT) as source:
+            for name, options in [("offset.h5", {"userblock_size": 1024}), ("swapped.h5", {})]:
+                with h5py.File(self.folder / name, "w", **options) as file:
+                    file.attrs.update(source.attrs)
+                    for table, group in source.items():
+                        for column, values in group.items():
+                            swaps = name == "swapped.h5" and column != "duration"
+                            file[f"{table}/{column}"] = values[:].astype(values.dtype.newbyteorder("=>"[swaps]))
+        picture = self.picture()
+        for file in ["packed", "offset.h5", "swapped.h5"]:
+            self.assertTrue((self.picture(file) == picture).all(), file)
+
+    def test_a_picture_that_is_too_low_says_so(self):
+        self.shape("threads", 2, 2000)
+        self.tool("mat")
+        self.assertEqual(self.gtv("--export", "a.png").stderr, "")
+        self.assertIn("cut off at rank 1", self.gtv("--export", "a.png", "--ranks", 1, "--height", 300).stderr)
+
     def test_formats(self):
         self.match(story())
         self.gtv("--export", "a.SVG")
         self.gtv("--export", "a.pdf")
+        self.gtv("--export", "a.png")
+        with Image.open(self.folder / "a.png") as image:
+            image.verify()  # its checksums
         self.assertTrue((self.folder / "a.pdf").read_bytes().startswith(b"%PDF"))
         shapes = [str(element.attrib) for element in ElementTree.parse(self.folder / "a.SVG").iter()]
         self.assertTrue(any("rgb(0%,44.7" in shape.replace(" ", "") for shape in shapes), "the sends are vector shapes")
@@ -430,80 +419,10 @@ class BadInput(Case):
                 values, most = dataset[:], numpy.iinfo(dataset.dtype).max
                 values[dice.randrange(2)::dice.choice([1, 2, 9])] = dice.choice([-1, 0, most, most // 5, -most // 5])
                 dataset[:] = values
-            result = self.gtv(
-                "bad.h5",
-                "--export",
-                "a.png",
-                "--ranks",
-                "1,2",
-                "--width",
-                dice.choice([200, 900]),
-                check=False,
-                timeout=20,
-            )
+            width = dice.choice([200, 900])
+            result = self.gtv("bad.h5", "--export", "a.png", "--ranks", "1,2", "--width", width, check=False)
             self.assertTrue(
                 result.returncode == 0 or (result.returncode == 1 and "bad.h5" in result.stderr), (seed, result)
             )
             refused += result.returncode
         self.assertGreater(refused, 0)
-
-
-@needs_gtv
-class Indexes(Case):
-    @unittest.skipIf(harness.SANITIZED, "the sanitizers need far more address space")
-    def test_the_pyramid_spills_with_the_rest(self):
-        self.shape("threads", 4, 3e6)
-        self.command("prlimit", "--data=70000000", harness.tool("mat"))
-        with h5py.File(self.folder / OUTPUT) as file:
-            self.assertGreater(sum(column.nbytes for column in file["view_shares"].values()), 16e6)
-
-    def test_matching_alone_writes_the_same_index(self):
-        self.write(busy_run(4))
-        whole, plain = self.matched(), self.matched("-m")
-        self.assertFalse({"view_shares", "view_counters"} & set(plain))
-        self.assertGreater(len(plain["view_open_calls"]["event"]), 50)
-        for table, names in [("view_bins", "start end first_open open_count earliest_send latest_arrival"),
-                             ("view_open_calls", "event function site thread depth start duration"),
-                             ("arrivals", "event message")]:
-            self.assertEqual(pick(plain[table], names), pick(whole[table], names), table)
-
-    def test_arrivals_skip_unmatched_ends(self):
-        """Receives complete in any order, some sends and receives have no partner, and probes are no arrivals."""
-        for seed in seeds(3, 40):
-            self.new_folder()
-            self.write(random_run(seed, 5, 500, ("lost", "filters", "polls")))
-            for tables in [self.matched("-m")] + [self.parallel_matched(3)] * harness.tool("pmat").exists():
-                messages = tables["messages"]
-                events = numpy.where(messages["recv_done_event"] < 0, messages["recv_event"],
-                                     messages["recv_done_event"])
-                self.assertTrue((numpy.diff(tables["arrivals"]["event"]) >= 0).all())
-                self.assertEqual(sorted(pick(tables["arrivals"], "event message")),
-                                 sorted(zip(events.tolist(), range(len(events)))))
-
-    def test_arrivals_and_bins_as_h5py_sees_them(self):
-        self.write(busy_run(2))
-        tables = self.matched()
-        self.assertEqual(
-            pick(tables["arrivals"], "event message"),
-            sorted((event, row) for row, event in enumerate(tables["messages"]["recv_done_event"])),
-        )
-        bins, shares, events = harness.rows(tables["view_bins"]), tables["view_shares"], tables["events"]
-        for rank in harness.rows(tables["ranks"]):
-            own = slice(rank["first_event"], rank["first_event"] + rank["event_count"])
-            starts, ends, size = events["start"][own], (events["start"] + events["duration"])[own], 64
-            while size < len(starts):
-                size *= 4
-                for first in range(0, len(starts), size):
-                    row = bins.pop(0)
-                    part = slice(row["first_share"], row["first_share"] + row["share_count"])
-                    self.assertEqual(
-                        (row["start"], shares["count"][part].sum()), (starts[first], len(starts[first:first + size]))
-                    )
-                    self.assertEqual(
-                        shares["time"][part].sum(),
-                        (
-                            numpy.clip(ends, row["start"], row["end"]) - numpy.clip(starts, row["start"], row["end"])
-                        ).sum(),
-                    )
-                    self.assertEqual(row["open_count"], (ends[:first] > row["start"]).sum())
-        self.assertEqual(bins, [])

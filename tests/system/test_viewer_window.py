@@ -1,26 +1,18 @@
 """The real gtv window under Xvfb, driven by clicks and keys."""
 import contextlib
 import random
-import time
+import subprocess
 import unittest
 
 import h5py
+import numpy
+from PIL import Image
 
 import harness
 from analysis_case import OUTPUT, seeds
-from viewer_support import (
-    PATIENCE,
-    RECEIVE,
-    SEND,
-    ViewerCase,
-    Window,
-    display,
-    needs_display,
-    needs_gtv,
-    screenshot,
-    story,
-    x_of,
-)
+from synthetic import Run, receive, send
+from viewer_support import (HEADLESS, LANE, RECEIVE, SEND, ViewerCase, Window, display, needs_display, needs_gtv,
+                            screenshot, story, x_of)
 
 WHOLE = {"from": 0, "to": 1_000_000}
 
@@ -37,8 +29,11 @@ class Driven(ViewerCase):
         cls.env = cls.enterClassContext(display())
 
     @contextlib.contextmanager
-    def open(self, *arguments, status=0):
-        with Window(self.env, *arguments, cwd=self.folder) as window:
+    def open(self, *arguments, status=0, **variables):
+        """The pointer starts where it brings up no tooltip."""
+        subprocess.run(["xdotool", "mousemove", "700", "2"], env=self.env, check=True)
+        env = {**self.env, "G_MESSAGES_DEBUG": "gtv gtv-labels", **variables}
+        with Window(env, *arguments, cwd=self.folder) as window:
             yield window
             self.assertEqual(window.quit(), status, "".join(window.log))
             # GTK 4.8's list now and then gives up a scroll under random input, and says that it ignores it.
@@ -53,22 +48,20 @@ class Driven(ViewerCase):
     def assert_interval(self, line, start, end, slack=1500):
         self.assertTrue(abs(line["from"] - start) <= slack and abs(line["to"] - end) <= slack, line.text)
 
-    def assert_pixel(self, x, y, colour):
-        deadline = time.monotonic() + PATIENCE
-        while tuple(screenshot(self.env)[int(y), int(x)]) != colour and time.monotonic() < deadline:
-            time.sleep(0.05)
-        self.assertEqual(tuple(screenshot(self.env)[int(y), int(x)]), colour)
+    def wait_for_pixel(self, window, x, y, colour):
+        """`y` may be a slice. The X server gets a picture a little after gtv has logged it."""
+        window.until(lambda: (screenshot(self.env)[y, int(x)] == colour).all(axis=-1).any(), f"{colour} at {x}, {y}")
 
     def test_zoom_pan_and_history(self):
         self.match(story())
         with self.open() as window:
             whole = self.show(window)
             y = whole["lane_y"] + 2
-            self.assert_pixel(x_of(whole, 315_000), y, SEND)
+            self.wait_for_pixel(window, x_of(whole, 315_000), y, SEND)
             window.drag(x_of(whole, 200_000), x_of(whole, 400_000), y)
             zoomed = window.wait("drawn", lambda line: span(line) < span(whole))
             self.assert_interval(zoomed, 200_000, 400_000)
-            self.assert_pixel(x_of(zoomed, 315_000), y, SEND)
+            self.wait_for_pixel(window, x_of(zoomed, 315_000), y, SEND)
             window.key("Right")
             self.assert_interval(window.wait("drawn", lambda line: line["from"] > zoomed["from"]), 240_000, 440_000)
             window.key("o")
@@ -164,24 +157,78 @@ class Driven(ViewerCase):
             window.key("d")
             window.wait("drawn", dark=0)
 
-            window.click(262, 11)  # Analyse
-            window.send("sleep", 0.3, "key", "w")
+            window.click(*window.place("Analyse"))
+            window.place("Wait states")
+            window.key("w")
             window.wait("table waits", rows=4)
-            header, first_row = picture["legend_y"] + 91, picture["legend_y"] + 116
-            self.assert_pixel(x_of(picture, 500_000), picture["lane_y"] + 2, (0xE9, 0xEC, 0xF1))
-            window.click(60, first_row)
+            window.until(lambda: not window.places("Critical path"), "the menu closed")
+            self.wait_for_pixel(window, x_of(picture, 500_000), picture["lane_y"] + 2, LANE)
+            window.click(*window.place("late_sender"))
             self.assertIn("MPI_Recv", window.wait("chosen", rank=1).text)
             zoomed = window.wait("drawn", lambda line: span(line) < span(picture), ranks=3)
             self.assertTrue(zoomed["from"] <= 100_000 and 400_000 <= zoomed["to"] < 700_000, zoomed.text)
-            self.assertTrue(
-                (screenshot(self.env)[picture["lane_y"]:picture["legend_y"], int(x_of(zoomed, 380_000))] == RECEIVE)
-                .all(axis=1)
-                .any()
-            )
-            window.click(990, header)  # by time, rising
-            window.send("sleep", 0.3)
-            window.click(60, first_row)
+            self.wait_for_pixel(window, x_of(zoomed, 380_000), slice(zoomed["lane_y"], zoomed["legend_y"]), RECEIVE)
+            window.click(*window.place("Time"))
+            self.wait_for_order(window, "40.0 us", "60.0 us", "80.0 us")
+            window.click(*window.place("wait_at_barrier"))
             self.assertIn("MPI_Barrier", window.wait("chosen", rank=3).text)
+
+    def wait_for_order(self, window, *cells):
+        def in_order():
+            rows = [window.places(cell)[0][1] for cell in cells if window.places(cell)]
+            return len(rows) == len(cells) and rows == sorted(rows)
+        window.until(in_order, " above ".join(cells))
+
+    def test_keys_sort_and_choose_rows(self):
+        self.match(story())
+        with self.open("--table", "profile", "--ranks", "0,1") as window:
+            self.show(window)
+            self.wait_for_order(window, "MPI_Recv", "MPI_Barrier", "MPI_Send")
+            window.key("v")
+            self.wait_for_order(window, "MPI_Send", "MPI_Barrier", "MPI_Recv")
+            window.key(*"xxxx")
+            self.wait_for_order(window, "MPI_Barrier", "MPI_Recv", "MPI_Send")
+            window.key("t", "Return")
+            self.assertIn("MPI_Barrier", window.wait("chosen").text)
+
+    def test_a_jump_from_a_waitall_leads_to_the_late_sender(self):
+        run = Run(3)
+        requests = [receive(run.world, 1), receive(run.world, 2)]
+        for start, request in zip([2000, 3000], requests):
+            run.call(0, "MPI_Irecv", start, start + 100, starts=[request])
+        run.call(0, "MPI_Waitall", 10_000, 90_000, completes=requests)
+        for peer, start in [(1, 20_000), (2, 80_000)]:
+            run.call(peer, "MPI_Send", start, start + 100, blocks=[send(run.world, 0)])
+        run.finalize()
+        self.match(run)
+        with self.open() as window:
+            picture = self.show(window)
+            window.click(x_of(picture, 50_000), picture["lane_y"] + 4)
+            self.assertIn("MPI_Waitall", window.wait("chosen").text)
+            window.click(*window.place("Jump to rank"))
+            self.assertEqual(window.wait("chosen")["rank"], 2)
+
+    def test_a_slow_disk_gives_a_coarse_picture_and_then_that_of_an_export(self):
+        self.shape("halo", 2, 1.5e5)
+        self.tool("mat")
+        with self.open(LD_PRELOAD=str(harness.preload("slow_disk"))) as window:
+            coarse, full = window.wait("drawn"), window.wait("drawn", full=1)
+            self.assertEqual(coarse["full"], 0)
+            self.assertLess(coarse["bytes"], full["bytes"] / 2)
+            height = full["legend_y"] - full["y"]
+            self.tool("gtv", "--export", "a.png", "--width", 1400, "--height", height + 30, env=HEADLESS)
+            with Image.open(self.folder / "a.png") as image:
+                exported = numpy.asarray(image)[:height]
+            lanes = (slice(full["lane_y"] - full["y"], height), slice(full["x"], full["x"] + full["width"]))
+            window.until(lambda: (screenshot(self.env)[full["y"]:][lanes] == exported[lanes]).all(), "the same lanes")
+
+    def test_twice_the_scale(self):
+        self.match(story())
+        with self.open("--width", 700, "--height", 430, GDK_SCALE="2") as window:
+            picture = self.show(window)
+            self.wait_for_pixel(window, 2 * x_of(picture, 310_000), 2 * picture["lane_y"] + 2, SEND)
+            window.click(2 * x_of(picture, 310_000), 2 * picture["lane_y"] + 2)
+            self.assertIn("MPI_Send", window.wait("chosen", rank=0).text)
 
     def test_a_large_run_asks_and_reads_only_its_chosen_ranks(self):
         self.shape("halo", 64, 64 * 4000)
@@ -197,8 +244,8 @@ class Driven(ViewerCase):
             window.key("ctrl+l")
             window.focus("^Load$")
             window.key("alt+s", "ctrl+a", "0", "alt+n")
-            window.send("sleep", 0.5)
-            window.click(250, 63)  # the first node
+            window.click(*window.place("node0:", "^Load$"))
+            window.place("16 of 64 ranks", "^Load$")
             window.key("alt+l")
             window.wait("drawn", ranks=16)
         with self.open("--ranks", "all") as window:

@@ -1,38 +1,18 @@
 /* The sheets of the Analyse menu, which show what pmat found in the whole run. */
-#include <string.h>
-
 #include "viewer-gtk/data/sheet.h"
 
-static void scan_all(struct sheet *sheet, enum matched_table table, row_visitor *visit, GCancellable *cancel)
-{
-    g_auto(Cursor) cursor = cursor_new(sheet->store, table, MATCHED_ALL_COLUMNS, NULL);
-    for (size_t row = 0; row < sheet->store->counts[table] && !g_cancellable_is_cancelled(cancel); row++) {
-        const void *values = cursor_row(&cursor, (int64_t)row);
-        if (!store_check(sheet->store, NULL))
-            return;
-        visit(sheet, values, (int64_t)row);
-    }
-}
-
+// clang-format off
 #define OPERATION_SHEET_COLUMNS(rank, peer) \
     {"Function", CELL_TEXT}, {"Line", CELL_TEXT}, {rank, CELL_NUMBER}, {peer, CELL_NUMBER}, \
-        {"Start", CELL_TIME}, {"Time", CELL_DURATION}, \
-    { \
-        "Bytes", CELL_SIZE \
-    }
-#define BANDWIDTH_SHEET_COLUMNS \
-    {"Bandwidth", CELL_BANDWIDTH}, \
-    { \
-        "Slowdown", CELL_RATIO \
-    }
+    {"Start", CELL_TIME}, {"Time", CELL_DURATION}, {"Bytes", CELL_SIZE}
+#define BANDWIDTH_SHEET_COLUMNS {"Bandwidth", CELL_BANDWIDTH}, {"Slowdown", CELL_RATIO}
 
 static const struct sheet_column
     slow_message_columns[] = {OPERATION_SHEET_COLUMNS("Sender", "Receiver"), BANDWIDTH_SHEET_COLUMNS, {0}},
-    slow_collective_columns[] = {OPERATION_SHEET_COLUMNS("Last rank", "First rank"),
-                                 BANDWIDTH_SHEET_COLUMNS,
-                                 {0}},
+    slow_collective_columns[] = {OPERATION_SHEET_COLUMNS("Last rank", "First rank"), BANDWIDTH_SHEET_COLUMNS, {0}},
     uneven_message_columns[] = {OPERATION_SHEET_COLUMNS("Sender", "Receiver"), {0}},
     uneven_collective_columns[] = {OPERATION_SHEET_COLUMNS("Last rank", "First rank"), {0}};
+// clang-format on
 
 /* The two tables have the same columns, and a sheet's name starts with the kind of its rows. */
 static void add_operation(void *context, const void *row, int64_t index G_GNUC_UNUSED)
@@ -61,13 +41,13 @@ static void add_operation(void *context, const void *row, int64_t index G_GNUC_U
 static void fill_least_bandwidth(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED,
                                  GCancellable *cancel)
 {
-    scan_all(sheet, MATCHED_LEAST_BANDWIDTH, add_operation, cancel);
+    store_scan_all(sheet->store, MATCHED_LEAST_BANDWIDTH, add_operation, sheet, cancel);
 }
 
 static void fill_most_imbalance(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED,
                                 GCancellable *cancel)
 {
-    scan_all(sheet, MATCHED_MOST_IMBALANCE, add_operation, cancel);
+    store_scan_all(sheet->store, MATCHED_MOST_IMBALANCE, add_operation, sheet, cancel);
 }
 
 static const struct sheet_column wait_columns[] = {
@@ -89,7 +69,7 @@ static void add_wait(void *context, const void *row, int64_t index)
 
 static void fill_waits(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED, GCancellable *cancel)
 {
-    scan_all(sheet, MATCHED_WAIT, add_wait, cancel);
+    store_scan_all(sheet->store, MATCHED_WAIT, add_wait, sheet, cancel);
 }
 
 static const struct sheet_column segment_columns[] = {
@@ -108,7 +88,7 @@ static void add_segment(void *context, const void *row, int64_t index G_GNUC_UNU
 static void fill_critical_path(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED,
                                GCancellable *cancel)
 {
-    scan_all(sheet, MATCHED_CRITICAL_SEGMENT, add_segment, cancel);
+    store_scan_all(sheet->store, MATCHED_CRITICAL_SEGMENT, add_segment, sheet, cancel);
 }
 
 static const struct sheet_column finding_columns[] = {
@@ -125,7 +105,7 @@ static void add_finding(void *context, const void *row, int64_t index G_GNUC_UNU
 
 static void fill_findings(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED, GCancellable *cancel)
 {
-    scan_all(sheet, MATCHED_FINDING, add_finding, cancel);
+    store_scan_all(sheet->store, MATCHED_FINDING, add_finding, sheet, cancel);
 }
 
 static void add_pair(void *sheet, const void *row, int64_t index G_GNUC_UNUSED)
@@ -137,7 +117,7 @@ static void add_pair(void *sheet, const void *row, int64_t index G_GNUC_UNUSED)
 
 static void fill_matrix(struct sheet *sheet, const struct scope *scope G_GNUC_UNUSED, GCancellable *cancel)
 {
-    scan_all(sheet, MATCHED_MATRIX, add_pair, cancel);
+    store_scan_all(sheet->store, MATCHED_MATRIX, add_pair, sheet, cancel);
 }
 
 const struct sheet_kind analysis_kinds[] = {

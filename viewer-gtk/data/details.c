@@ -1,5 +1,7 @@
 #include "viewer-gtk/data/details.h"
 
+#include <string.h>
+
 #include "viewer-gtk/data/links.h"
 #include "viewer-gtk/data/sheet.h"
 
@@ -62,12 +64,34 @@ static void find_other_end(struct describer *describer, int64_t event)
     details->other_end = other;
 }
 
-static void add_messages(struct describer *describer, const struct track *track, int64_t event, int64_t start)
+/* So that a jump from a Waitall leads to the rank that held it up. */
+static void put_culprit_first(struct store *store, GArray *messages, int64_t row,
+                              const struct matched_event *event)
+{
+    bool late_receiver =
+        strcmp(store_name(store, MATCHED_WAIT_STATE, event->wait_state), "late_receiver") == 0;
+    for (guint i = 0; i < messages->len; i++) {
+        int64_t index = g_array_index(messages, int64_t, i);
+        struct matched_message message;
+        store_get(store, MATCHED_MESSAGE, index, &message);
+        bool sends = is_sending(&message, row);
+        if ((sends ? message.receiver : message.sender) != event->culprit || sends != late_receiver)
+            continue;
+        g_array_remove_index(messages, i);
+        g_array_prepend_val(messages, index);
+        return;
+    }
+}
+
+static void add_messages(struct describer *describer, const struct track *track, int64_t row,
+                         const struct matched_event *event)
 {
     g_auto(Walker) walker = walker_new(describer->loaded, track);
-    g_autoptr(GArray) messages = links_of_event(&walker, event, start);
+    g_autoptr(GArray) messages = links_of_event(&walker, row, event->start);
+    if (event->wait > 0)
+        put_culprit_first(describer->store, messages, row, event);
     for (guint i = 0; i < MIN(messages->len, describer->most); i++)
-        add_message(describer, g_array_index(messages, int64_t, i), event);
+        add_message(describer, g_array_index(messages, int64_t, i), row);
     if (messages->len > describer->most)
         add_line(describer, "", "and %u more", messages->len - describer->most);
 }
@@ -182,7 +206,7 @@ static void describe_event(struct describer *describer, const struct target *tar
         add_wait(describer, &event);
     const struct track *track = loaded_track(describer->loaded, target->rank);
     if (track && store->functions[event.function].layer == OVERVIEW_MPI)
-        add_messages(describer, track, target->event, event.start);
+        add_messages(describer, track, target->event, &event);
     add_collectives(describer, rank, target->event);
     add_volumes(describer, MATCHED_ONE_SIDED, target->event);
     add_volumes(describer, MATCHED_IO, target->event);

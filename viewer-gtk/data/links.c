@@ -3,7 +3,7 @@
 #define NEAR_MESSAGES 2048
 #define FAR_LEAVES 4 /* that are searched for messages which begin or end outside the scope */
 
-struct rows links_sent(const struct walker *walker, int64_t from, int64_t to)
+static struct rows sent_between(const struct walker *walker, int64_t from, int64_t to)
 {
     uint32_t column = MATCHED_COLUMN(MESSAGE, message, start);
     struct rows all = track_messages(walker->track);
@@ -63,7 +63,7 @@ void links_scan(const struct scope *scope, uint32_t columns, int64_t limit, row_
     g_auto(Cursor) messages = cursor_new(loaded->store, MATCHED_MESSAGE, columns, NULL);
     for (int i = 0; i < loaded->track_count && !g_cancellable_is_cancelled(cancel); i++) {
         g_auto(Walker) walker = walker_new(loaded, &loaded->tracks[i]);
-        struct rows rows = links_sent(&walker, scope->from, scope->to);
+        struct rows rows = sent_between(&walker, scope->from, scope->to);
         rows.last = MIN(rows.last, rows.first + limit);
         store_scan(loaded->store, MATCHED_MESSAGE, columns, rows, pass_shown, &scan, cancel);
         if (loaded->track_count == loaded->store->rank_count)
@@ -89,6 +89,8 @@ struct sampler {
     GArray *links;
     int quota, room, leaves_left;
     int64_t left_out;
+    struct patience patience;
+    bool gave_up;
 };
 
 static int32_t thread_of(struct sampler *sampler, int32_t rank, int64_t event)
@@ -149,6 +151,8 @@ static void take_spread(struct sampler *sampler, struct rows rows, void (*take)(
     for (int64_t cell = rows.first / stride; cell * stride < rows.last; cell++) {
         uint64_t hash = (uint64_t)cell * 0x9e3779b97f4a7c15U;
         int64_t row = cell * stride + (int64_t)((hash ^ hash >> 32) * 0x9e3779b97f4a7c15U >> 32) % stride;
+        if ((sampler->gave_up = sampler->gave_up || patience_is_spent(sampler->patience)))
+            return;
         if (row >= rows.first && row < rows.last)
             take(sampler, row);
     }
@@ -168,7 +172,7 @@ static void take_earlier(struct sampler *sampler, const struct bin *bin)
     if (bin->level > 0)
         return;
     sampler->leaves_left--;
-    struct rows rows = links_sent(sampler->walker, bin->row.start, MIN(bin->row.end + 1, from));
+    struct rows rows = sent_between(sampler->walker, bin->row.start, MIN(bin->row.end + 1, from));
     for (int64_t row = MAX(rows.first, rows.last - NEAR_MESSAGES); row < rows.last; row++)
         take_message(sampler, row);
 }
@@ -233,7 +237,7 @@ static void take_received(struct sampler *sampler, const struct bin *top)
     struct walker *walker = sampler->walker;
     const struct scope *scope = sampler->scope;
     take_spread(sampler, received_between(walker, scope->from, scope->to), take_arrival);
-    if (sampler->left_out)
+    if (sampler->left_out || sampler->gave_up)
         return;
     sampler->visitor = (struct visitor){scope->from, scope->from, NULL, take_open_call};
     walker_walk(walker, &sampler->visitor);
@@ -248,8 +252,8 @@ static uint32_t event_columns(void)
            MATCHED_COLUMN(MESSAGE, message, recv_event) | MATCHED_COLUMN(MESSAGE, message, recv_done_event);
 }
 
-bool links_sample(struct walker *walker, const struct scope *scope, struct rows drawn, int quota,
-                  GArray *links)
+enum sample links_sample(struct walker *walker, const struct scope *scope, struct rows drawn, int quota,
+                         struct patience patience, GArray *links)
 {
     struct store *store = scope->loaded->store;
     uint32_t columns = MATCHED_COLUMN(MESSAGE, message, receiver) | MATCHED_COLUMN(MESSAGE, message, start) |
@@ -260,24 +264,26 @@ bool links_sample(struct walker *walker, const struct scope *scope, struct rows 
         .drawn = drawn,
         .links = links,
         .quota = quota,
+        .patience = patience,
         .leaves_left = FAR_LEAVES,
         .messages = cursor_new(store, MATCHED_MESSAGE, columns, NULL),
         .message_events = cursor_new(store, MATCHED_MESSAGE, event_columns(), NULL),
         .arrivals = arrivals_cursor(scope->loaded),
         .threads = cursor_new(store, MATCHED_EVENT, MATCHED_COLUMN(EVENT, event, thread), NULL)};
     struct bin top = walker_top(walker);
-    take_spread(&sampler, links_sent(walker, scope->from, scope->to), take_message);
+    take_spread(&sampler, sent_between(walker, scope->from, scope->to), take_message);
     sampler.room = quota;
-    take_earlier(&sampler, &top);
-    if (drawn.last - drawn.first < store->rank_count)
+    if (!sampler.gave_up)
+        take_earlier(&sampler, &top);
+    if (!sampler.gave_up && drawn.last - drawn.first < store->rank_count)
         take_received(&sampler, &top);
-    if (scope_shows_link(scope, LINK_TRANSFER))
+    if (!sampler.gave_up && scope_shows_link(scope, LINK_TRANSFER))
         take_transfers(&sampler);
     cursor_clear(&sampler.messages);
     cursor_clear(&sampler.message_events);
     cursor_clear(&sampler.arrivals);
     cursor_clear(&sampler.threads);
-    return sampler.left_out > 0;
+    return sampler.gave_up ? SAMPLE_UNFINISHED : sampler.left_out ? SAMPLE_THINNED : SAMPLE_ALL;
 }
 
 GArray *links_of_event(const struct walker *walker, int64_t event, int64_t start)
@@ -285,7 +291,7 @@ GArray *links_of_event(const struct walker *walker, int64_t event, int64_t start
     GArray *found = g_array_new(false, false, sizeof(int64_t));
     g_auto(Cursor) messages = cursor_new(walker->loaded->store, MATCHED_MESSAGE, event_columns(), NULL);
     g_auto(Cursor) arrivals = arrivals_cursor(walker->loaded);
-    struct rows rows = links_sent(walker, start, start + 1);
+    struct rows rows = sent_between(walker, start, start + 1);
     for (int64_t row = MAX(walker->track->row->first_message, rows.first - NEAR_MESSAGES); row < rows.last;
          row++) {
         const struct matched_message *message = cursor_row(&messages, row);

@@ -1,15 +1,13 @@
 /* Finds the messages of a rank: all those of an interval, a sample of them to draw, or those of one call. */
 #pragma once
 
+#include "viewer-gtk/data/patience.h"
 #include "viewer-gtk/data/walk.h"
 
 static inline int64_t links_receiving_event(const struct matched_message *message)
 {
     return message->recv_done_event >= 0 ? message->recv_done_event : message->recv_event;
 }
-
-/* The rows of /messages that the rank sends in [from, to). */
-struct rows links_sent(const struct walker *walker, int64_t from, int64_t to);
 
 /* The rows of /arrivals of these events. */
 struct rows links_received(const struct loaded *loaded, struct rows events);
@@ -25,11 +23,13 @@ struct link {
     int32_t sender, receiver, send_thread, receive_thread;
 };
 
+enum sample { SAMPLE_ALL, SAMPLE_THINNED, SAMPLE_UNFINISHED };
+
 /* Adds to `links` about `quota` of the rank's messages that are in flight in the scope: those it sends, and
  * those it gets from ranks whose tracks are not in `drawn`. The sample stays the same as the scope is panned.
- * Returns whether any were left out. */
-bool links_sample(struct walker *walker, const struct scope *scope, struct rows drawn, int quota,
-                  GArray *links);
+ */
+enum sample links_sample(struct walker *walker, const struct scope *scope, struct rows drawn, int quota,
+                         struct patience patience, GArray *links);
 
 /* The rows of /messages, as int64_t, in which this event has a part. A nonblocking call's are looked for
  * among the rank's nearest few thousand. */

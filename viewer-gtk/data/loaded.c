@@ -165,8 +165,7 @@ struct loaded *loaded_new(struct store *store, const struct choice *choice, GCan
     }
     if (g_cancellable_set_error_if_cancelled(cancel, error))
         return NULL;
-    store_scan(store, MATCHED_DEVICE_LANE, MATCHED_ALL_COLUMNS,
-               (struct rows){0, (int64_t)store->counts[MATCHED_DEVICE_LANE]}, name_device, loaded, NULL);
+    store_scan_all(store, MATCHED_DEVICE_LANE, name_device, loaded, NULL);
     if (*store->summary->extract)
         narrow_to_events(loaded);
     return store_check(store, error) ? g_steal_pointer(&loaded) : NULL;

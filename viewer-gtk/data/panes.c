@@ -1,4 +1,5 @@
 /* The sheets that follow an interval of the loaded ranks. */
+#include "analyses/support/tally.h"
 #include "viewer-gtk/data/links.h"
 #include "viewer-gtk/data/sheet.h"
 
@@ -9,47 +10,33 @@ struct sum {
     int64_t example;
 };
 
-static guint hash_sum(gconstpointer key)
+/* `sum` may be zeros. Its example is that of its first part. */
+static void add_to(struct sum *sum, struct sum part)
 {
-    const struct sum *sum = key;
-    return (guint)sum->first * 0x9e3779b1U + (guint)sum->second;
+    *sum = (struct sum){part.first,
+                        part.second,
+                        sum->count + part.count,
+                        sum->time + part.time,
+                        sum->amount + part.amount,
+                        sum->count > 0 ? sum->example : part.example};
 }
 
-static gboolean same_sum(gconstpointer first, gconstpointer second)
+static void add_sum(struct tally *sums, struct sum part)
 {
-    const struct sum *a = first, *b = second;
-    return a->first == b->first && a->second == b->second;
-}
-
-static GHashTable *new_sums(void)
-{
-    return g_hash_table_new_full(hash_sum, same_sum, g_free, NULL);
-}
-
-static void add_sum(GHashTable *sums, struct sum part)
-{
-    struct sum *sum = g_hash_table_lookup(sums, &part);
-    if (!sum) {
-        g_hash_table_add(sums, g_memdup2(&part, sizeof part));
-        return;
-    }
-    sum->count += part.count;
-    sum->time += part.time;
-    sum->amount += part.amount;
-    sum->example = sum->example < 0 ? part.example : sum->example;
+    add_to(TALLY_ROW(sums, key_pair(part.first, part.second), struct sum), part);
 }
 
 struct profiler {
     struct visitor visitor;
     const struct scope *scope;
     bool by_site;
-    GHashTable *sums;
+    struct tally sums;
 };
 
 static void add_share(struct profiler *profiler, const struct matched_view_share *share)
 {
     if (scope_shows(profiler->scope, share->function) && (share->count || share->time))
-        add_sum(profiler->sums,
+        add_sum(&profiler->sums,
                 (struct sum){share->function, profiler->by_site ? share->site : -1, (double)share->count,
                              (double)share->time, (double)share->wait, -1});
 }
@@ -73,10 +60,10 @@ static void profile_call(struct visitor *visitor, const struct bin *leaf,
 }
 
 /* Exact, from the largest bins that fit and the events at the two edges. */
-static GHashTable *profile(const struct scope *scope, bool by_site, GCancellable *cancel)
+static struct tally profile(const struct scope *scope, bool by_site, GCancellable *cancel)
 {
     struct profiler profiler = {
-        {scope->from, scope->to, profile_bin, profile_call}, scope, by_site, new_sums()};
+        .visitor = {scope->from, scope->to, profile_bin, profile_call}, .scope = scope, .by_site = by_site};
     for (int i = 0; i < scope->loaded->track_count && !g_cancellable_is_cancelled(cancel); i++) {
         g_auto(Walker) walker = walker_new(scope->loaded, &scope->loaded->tracks[i]);
         walker_walk(&walker, &profiler.visitor);
@@ -88,10 +75,8 @@ static const struct sheet_column site_columns[] = {
     {"Function", CELL_TEXT}, {"Caller", CELL_TEXT},   {"Line", CELL_TEXT},     {"Address", CELL_ADDRESS},
     {"Events", CELL_COUNT},  {"Time", CELL_DURATION}, {"Wait", CELL_DURATION}, {0}};
 
-static void add_site_row(gpointer key, gpointer value G_GNUC_UNUSED, gpointer data)
+static void add_site_row(struct sheet *sheet, const struct sum *sum)
 {
-    const struct sum *sum = key;
-    struct sheet *sheet = data;
     struct store *store = sheet->store;
     struct matched_site site = store_site(store, sum->second);
     g_autofree char *module = g_path_get_basename(site.module);
@@ -105,26 +90,43 @@ static void add_site_row(gpointer key, gpointer value G_GNUC_UNUSED, gpointer da
 
 static void fill_sites(struct sheet *sheet, const struct scope *scope, GCancellable *cancel)
 {
-    g_autoptr(GHashTable) sums = profile(scope, true, cancel);
-    g_hash_table_foreach(sums, add_site_row, sheet);
+    struct tally sums = profile(scope, true, cancel);
+    COLUMN_EACH(const struct sum, sum, &sums.rows)
+        add_site_row(sheet, sum);
+    tally_free(&sums);
 }
 
 static const struct sheet_column profile_columns[] = {
     {"Function", CELL_TEXT}, {"Kind", CELL_TEXT},     {"Events", CELL_COUNT},  {"Time", CELL_DURATION},
     {"Share", CELL_SHARE},   {"Mean", CELL_DURATION}, {"Wait", CELL_DURATION}, {0}};
 
+/* Of each layer, the threads that have a lane for it. A rank without any counts as one. */
+static void count_threads(const struct loaded *loaded, double threads[OVERVIEW_LAYERS])
+{
+    for (const struct track *track = loaded->tracks; track < loaded->tracks + loaded->track_count; track++) {
+        int own[OVERVIEW_LAYERS] = {0};
+        for (const struct lane *lane = track->lanes; lane < track->lanes + track->lane_count; lane++)
+            own[lane->layer] +=
+                lane == track->lanes || lane[-1].thread != lane->thread || lane[-1].layer != lane->layer;
+        own[OVERVIEW_TRACER] = track->row->threads;
+        for (int layer = 0; layer < OVERVIEW_LAYERS; layer++)
+            threads[layer] += MAX(own[layer], 1);
+    }
+}
+
 static void fill_profile(struct sheet *sheet, const struct scope *scope, GCancellable *cancel)
 {
-    g_autoptr(GHashTable) sums = profile(scope, false, cancel);
-    g_autoptr(GList) list = g_hash_table_get_keys(sums);
-    double whole = (double)MAX(scope->to - scope->from, 1) * scope->loaded->track_count;
-    for (const GList *item = list; item; item = item->next) {
-        const struct sum *sum = item->data;
+    struct tally sums = profile(scope, false, cancel);
+    double threads[OVERVIEW_LAYERS] = {0}, span = (double)MAX(scope->to - scope->from, 1);
+    count_threads(scope->loaded, threads);
+    COLUMN_EACH(const struct sum, sum, &sums.rows) {
         const struct function *function = &sheet->store->functions[sum->first];
         SHEET_ADD(sheet, NO_TARGET, WORDS(function->name), WORDS(category_names[function->category]),
-                  NUMBER(sum->count), NUMBER(sum->time), NUMBER(sum->time / whole),
+                  NUMBER(sum->count), NUMBER(sum->time),
+                  NUMBER(sum->time / (span * threads[function->layer])),
                   NUMBER(sum->time / MAX(sum->count, 1)), NUMBER(sum->amount));
     }
+    tally_free(&sums);
 }
 
 static const struct sheet_column message_columns[] = {
@@ -190,14 +192,8 @@ static struct sum sum_of_message(const struct matched_message *message, int64_t 
 static void count_size(void *context, const void *row, int64_t index)
 {
     const struct matched_message *message = row;
-    struct sum *sum = (struct sum *)context + (message->bytes > 0 ? g_bit_storage(message->bytes) : 0),
-               part = sum_of_message(message, index);
-    *sum = (struct sum){0,
-                        0,
-                        sum->count + 1,
-                        sum->time + part.time,
-                        sum->amount + part.amount,
-                        sum->count > 0 ? sum->example : index};
+    add_to((struct sum *)context + (message->bytes > 0 ? g_bit_storage(message->bytes) : 0),
+           sum_of_message(message, index));
 }
 
 static void fill_sizes(struct sheet *sheet, const struct scope *scope, GCancellable *cancel)
@@ -220,18 +216,14 @@ static void count_pair(void *sums, const void *row, int64_t index)
     add_sum(sums, sum_of_message(row, index));
 }
 
-static void add_pair_row(gpointer key, gpointer value G_GNUC_UNUSED, gpointer sheet)
-{
-    const struct sum *sum = key;
-    SHEET_ADD(sheet, target_of_message(sum->example), NUMBER(sum->first), NUMBER(sum->second),
-              NUMBER(sum->count), NUMBER(sum->amount), NUMBER(sum->time));
-}
-
 static void fill_pairs(struct sheet *sheet, const struct scope *scope, GCancellable *cancel)
 {
-    g_autoptr(GHashTable) sums = new_sums();
-    links_scan(scope, pair_columns(), 0, count_pair, sums, cancel);
-    g_hash_table_foreach(sums, add_pair_row, sheet);
+    struct tally sums = {0};
+    links_scan(scope, pair_columns(), 0, count_pair, &sums, cancel);
+    COLUMN_EACH(const struct sum, sum, &sums.rows)
+        SHEET_ADD(sheet, target_of_message(sum->example), NUMBER(sum->first), NUMBER(sum->second),
+                  NUMBER(sum->count), NUMBER(sum->amount), NUMBER(sum->time));
+    tally_free(&sums);
 }
 
 const struct sheet_kind pane_kinds[] = {

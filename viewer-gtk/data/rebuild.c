@@ -19,9 +19,8 @@ void rebuild_arrivals(struct loaded *loaded, GCancellable *cancel)
     uint32_t columns = MATCHED_COLUMN(MESSAGE, message, receiver) |
                        MATCHED_COLUMN(MESSAGE, message, recv_event) |
                        MATCHED_COLUMN(MESSAGE, message, recv_done_event);
-    store_scan(loaded->store, MATCHED_MESSAGE, columns,
-               (struct rows){0, (int64_t)loaded->store->counts[MATCHED_MESSAGE]}, add_arrival, loaded,
-               cancel);
+    store_scan(loaded->store, MATCHED_MESSAGE, columns, store_all_rows(loaded->store, MATCHED_MESSAGE),
+               add_arrival, loaded, cancel);
     SORT_BY(loaded->arrivals, struct matched_arrival, event);
 }
 

@@ -1,5 +1,6 @@
 #include "viewer-gtk/data/store.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "analyses/support/tool.h"
@@ -7,6 +8,7 @@
 
 #define CACHE_BYTES (48 << 20)
 #define SCAN_ROWS 4096
+#define PLAIN_KNOWN (UINT64_C(1) << 32)
 
 const char *const category_names[CATEGORY_COUNT] = {"Send",      "Receive", "Wait, test", "Collective",
                                                     "One-sided", "MPI-IO",  "Other MPI",  "Tracer",
@@ -27,10 +29,14 @@ struct private_store {
     struct function *functions;
     uint8_t *layers;
     GStringChunk *texts;
+    GMutex cache_lock; /* of the next three; never held during a read */
     GHashTable *blocks;
     GQueue uses; /* the most recent first */
     size_t cached;
-    bool failed;
+    _Atomic uint64_t plain[MATCHED_TABLES_COUNT]; /* 0 until known; then its plain columns, and PLAIN_KNOWN */
+    /* Read without the lock, which the UI thread must not wait for. `error` never changes once `failed`. */
+    atomic_bool failed;
+    _Atomic uint64_t bytes_read;
     struct format_error error;
 };
 
@@ -142,12 +148,14 @@ struct store *store_open(const char *path, GError **error)
                                    .ranks = reader->ranks,
                                    .rank_count = (int32_t)reader->counts[MATCHED_RANK]};
     store->reader = reader;
+    g_mutex_init(&store->cache_lock);
     store->texts = g_string_chunk_new(4096);
     store->blocks = g_hash_table_new_full(hash_block, same_block, g_atomic_rc_box_release, NULL);
     const struct matched_function *functions = matched_read_table(reader, MATCHED_FUNCTION, &store->error);
     store->failed = !functions;
     if (functions)
         classify_functions(store, functions);
+    store->bytes_read = reader->bytes_read;
     locate_bins(&store->public);
     if (store_check(&store->public, error))
         return &store->public;
@@ -166,6 +174,7 @@ static void close_store(gpointer data)
     struct private_store *store = data;
     matched_reader_close(store->reader);
     g_hash_table_unref(store->blocks);
+    g_mutex_clear(&store->cache_lock);
     g_string_chunk_free(store->texts);
     g_free(store->functions);
     g_free(store->layers);
@@ -179,8 +188,7 @@ void store_unref(struct store *store)
 
 bool store_check(struct store *store, GError **error)
 {
-    LOCKED;
-    const struct private_store *own = (struct private_store *)store;
+    struct private_store *own = (struct private_store *)store;
     return !own->failed || tool_fail_format(error, &own->error);
 }
 
@@ -196,20 +204,44 @@ void store_report_damage(struct store *store, enum matched_table table)
 
 uint64_t store_bytes_read(struct store *store)
 {
+    return ((struct private_store *)store)->bytes_read;
+}
+
+static bool is_plain(struct private_store *store, enum matched_table table, uint32_t columns)
+{
+    if (!store->plain[table]) {
+        LOCKED;
+        if (!store->plain[table])
+            store->plain[table] = PLAIN_KNOWN | matched_find_plain(store->reader, table);
+    }
+    return !(columns & ~store->plain[table] & ((UINT64_C(1) << matched_schemas[table].column_count) - 1));
+}
+
+static void read_through_hdf5(struct private_store *store, enum matched_table table, uint32_t columns,
+                              int64_t first, int64_t count, void *rows)
+{
     LOCKED;
-    return ((struct private_store *)store)->reader->bytes_read;
+    uint64_t before = store->reader->bytes_read;
+    store->failed =
+        store->failed || !matched_read(store->reader, table, columns, first, count, rows, &store->error);
+    store->bytes_read += store->reader->bytes_read - before;
 }
 
 static bool read_rows(struct store *public, enum matched_table table, uint32_t columns, int64_t first,
                       int64_t count, void *rows)
 {
-    LOCKED;
     struct private_store *store = (struct private_store *)public;
-    store->failed =
-        store->failed || !matched_read(store->reader, table, columns, first, count, rows, &store->error);
-    if (store->failed)
-        memset(rows, 0, count * matched_schemas[table].row_size);
-    return !store->failed;
+    size_t bytes = !store->failed && is_plain(store, table, columns)
+                       ? matched_read_plain(store->reader, table, columns, first, count, rows)
+                       : 0;
+    store->bytes_read += bytes;
+    if (bytes)
+        return true;
+    read_through_hdf5(store, table, columns, first, count, rows);
+    if (!store->failed)
+        return true;
+    memset(rows, 0, count * matched_schemas[table].row_size);
+    return false;
 }
 
 void store_scan(struct store *store, enum matched_table table, uint32_t columns, struct rows rows,
@@ -274,25 +306,28 @@ int32_t store_owner(const struct store *store, enum matched_table table, int64_t
     return low;
 }
 
-/* Large where rows are read in runs, since a read costs some microseconds for each column. */
-static int64_t block_rows(enum matched_table table)
+/* Large where rows are read in runs, since a read costs a system call for each column. */
+static int64_t block_rows(const struct store *store, enum matched_table table)
 {
-    return table == MATCHED_EVENT ? 2048 : table == MATCHED_VIEW_SHARE ? 512 : 256;
+    if (table != MATCHED_VIEW_SHARE && table != MATCHED_VIEW_CALL)
+        return table == MATCHED_EVENT ? 2048 : 256;
+    size_t of_a_bin = store->counts[table] / MAX(store->counts[MATCHED_VIEW_BIN], 1);
+    return of_a_bin < 16 ? 512 : 2048;
 }
 
-static struct block *acquire_block(struct private_store *store, const struct block *key, int64_t count)
+/* Takes over `fresh`, which is dropped if another thread was quicker. Without it, a miss gives NULL. */
+static struct block *use_block(struct private_store *store, const struct block *key, struct block *fresh)
 {
-    LOCKED;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&store->cache_lock);
     struct block *block = g_hash_table_lookup(store->blocks, key);
     if (block) {
+        g_clear_pointer(&fresh, g_atomic_rc_box_release);
         g_queue_unlink(&store->uses, &block->use);
-    } else {
-        size_t size = sizeof *block + count * matched_schemas[key->table].row_size;
-        block = g_atomic_rc_box_alloc0(size);
-        *block = (struct block){key->first, key->table, key->columns, size, {.data = block}};
-        read_rows(&store->public, key->table, key->columns, key->first, count, block->rows);
+    } else if ((block = fresh)) {
         g_hash_table_add(store->blocks, block);
-        store->cached += size;
+        store->cached += block->size;
+    } else {
+        return NULL;
     }
     g_queue_push_head_link(&store->uses, &block->use);
     while (store->cached > CACHE_BYTES) {
@@ -301,6 +336,18 @@ static struct block *acquire_block(struct private_store *store, const struct blo
         g_hash_table_remove(store->blocks, oldest);
     }
     return g_atomic_rc_box_acquire(block);
+}
+
+static struct block *acquire_block(struct private_store *store, const struct block *key, int64_t count)
+{
+    struct block *block = use_block(store, key, NULL);
+    if (block)
+        return block;
+    size_t size = sizeof *block + count * matched_schemas[key->table].row_size;
+    block = g_atomic_rc_box_alloc0(size);
+    *block = (struct block){key->first, key->table, key->columns, size, {.data = block}};
+    read_rows(&store->public, key->table, key->columns, key->first, count, block->rows);
+    return use_block(store, key, block);
 }
 
 struct cursor cursor_new(struct store *store, enum matched_table table, uint32_t columns,
@@ -323,7 +370,8 @@ void cursor_clear(struct cursor *cursor)
 const void *cursor_fetch(struct cursor *cursor, int64_t row)
 {
     static const int64_t zeros[MATCHED_MAX_COLUMNS];
-    int64_t total = (int64_t)cursor->store->counts[cursor->table], size = block_rows(cursor->table);
+    int64_t total = (int64_t)cursor->store->counts[cursor->table],
+            size = block_rows(cursor->store, cursor->table);
     if (cursor->in_memory || row < 0 || row >= total) {
         store_report_damage(cursor->store, cursor->table);
         return zeros;
@@ -354,9 +402,15 @@ int64_t store_search(struct store *store, enum matched_table table, uint32_t col
 
 struct rows store_find(struct store *store, enum matched_table table, uint32_t column, struct rows values)
 {
-    struct rows all = {0, (int64_t)store->counts[table]};
+    struct rows all = store_all_rows(store, table);
     int64_t first = store_search(store, table, column, NULL, all, values.first);
     return (struct rows){first, MAX(first, store_search(store, table, column, NULL, all, values.last))};
+}
+
+void store_scan_all(struct store *store, enum matched_table table, row_visitor *visit, void *context,
+                    GCancellable *cancel)
+{
+    store_scan(store, table, MATCHED_ALL_COLUMNS, store_all_rows(store, table), visit, context, cancel);
 }
 
 void store_get(struct store *store, enum matched_table table, int64_t row, void *copy)

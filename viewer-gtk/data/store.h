@@ -104,6 +104,11 @@ struct rows {
     int64_t first, last;
 };
 
+static inline struct rows store_all_rows(const struct store *store, enum matched_table table)
+{
+    return (struct rows){0, (int64_t)store->counts[table]};
+}
+
 /* The first of the rows whose value, in the one ascending column named by `column`, is at least `value`. */
 int64_t store_search(struct store *store, enum matched_table table, uint32_t column,
                      const struct column *memory, struct rows rows, int64_t value);
@@ -118,3 +123,5 @@ void store_get(struct store *store, enum matched_table table, int64_t row, void 
 typedef void row_visitor(void *context, const void *row, int64_t index);
 void store_scan(struct store *store, enum matched_table table, uint32_t columns, struct rows rows,
                 row_visitor *visit, void *context, GCancellable *cancel);
+void store_scan_all(struct store *store, enum matched_table table, row_visitor *visit, void *context,
+                    GCancellable *cancel);

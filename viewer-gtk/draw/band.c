@@ -9,10 +9,11 @@
 #define SCENE_ARROWS 400
 #define MOST_LINKED_COLLECTIVES 40
 #define STRIP_TRACKS 8
+#define STRIP_ROWS 16384   /* that are read for each of those */
+#define HURRIED_ROWS 60000 /* for all the ranks in sight, once patience is spent */
 #define SCATTERED_EVENTS 200000
 
-/* NULL unless it is shown and in sight. */
-static struct scene_lane *lane_of(const struct filler *filler, int32_t thread, int32_t function, int depth)
+static struct scene_lane *find_lane(const struct filler *filler, int32_t thread, int32_t function, int depth)
 {
     if (!scope_shows(&filler->scope, function))
         return NULL;
@@ -20,7 +21,19 @@ static struct scene_lane *lane_of(const struct filler *filler, int32_t thread, i
     return lane >= 0 && filler->band->lanes[lane].in_sight ? &filler->band->lanes[lane] : NULL;
 }
 
-static struct fold *fold_of(const struct filler *filler, int32_t thread, int32_t function, int depth)
+/* NULL unless it is shown and in sight. */
+static inline struct scene_lane *lane_of(struct filler *filler, int32_t thread, int32_t function,
+                                         int8_t depth)
+{
+    struct place *place =
+        &filler->places[((uint32_t)thread + (uint32_t)function * 67 + (uint8_t)depth * 29U) % KNOWN_PLACES];
+    if (place->thread != thread || place->function != function || place->depth != (uint8_t)depth + 1)
+        *place =
+            (struct place){thread, function, (uint8_t)depth + 1, find_lane(filler, thread, function, depth)};
+    return place->lane;
+}
+
+static struct fold *fold_of(struct filler *filler, int32_t thread, int32_t function, int8_t depth)
 {
     if (!filler->band) {
         bool counts = thread == 0 && depth == 0 &&
@@ -132,6 +145,8 @@ static bool summarise(struct visitor *visitor, struct walker *walker, const stru
 {
     struct filler *filler = (struct filler *)visitor;
     double pixels = (double)(bin->row.end - bin->row.start) * filler->scale;
+    if (filler->pixels_per_row < filler->hurried_pixels_per_row && patience_is_spent(filler->scene->patience))
+        filler->pixels_per_row = filler->hurried_pixels_per_row;
     /* To look inside a bin costs its events, or the shares of its children. */
     double cost = bin->level ? (double)OVERVIEW_FAN * bin->row.share_count : OVERVIEW_LEAF;
     bool narrow = pixels <= MAX(FOLD_PIXELS, cost * filler->pixels_per_row);
@@ -149,15 +164,18 @@ static bool summarise(struct visitor *visitor, struct walker *walker, const stru
     return narrow;
 }
 
-/* A bin is looked into only if it is wide enough to pay for its rows, which bounds the rows that are read.
- * Where all the events in sight fit the budget, none need be left unread. Returns about how many are in
- * sight. */
-static int64_t set_detail(struct filler *filler, struct walker *walker, double width, int64_t budget)
+/* About how many; it reads none. */
+static int64_t events_in_scope(const struct filler *filler, struct walker *walker)
 {
-    int64_t events = walker_events_around(walker, filler->scope.to).last -
-                     walker_events_around(walker, filler->scope.from).first;
-    filler->pixels_per_row = events <= budget ? 0 : width / (double)budget;
-    return events;
+    return walker_events_around(walker, filler->scope.to).last -
+           walker_events_around(walker, filler->scope.from).first;
+}
+
+/* A bin is looked into only if it is wide enough to pay for its rows, which bounds the rows that are read.
+ * Where all the events fit the budget, none need be left unread. */
+static double pixels_per_row(int64_t events, double width, int64_t budget)
+{
+    return events <= budget ? 0 : width / (double)budget;
 }
 
 static void open_lanes(const struct scene *scene, struct band *band, const struct track *track)
@@ -216,6 +234,24 @@ static void add_members(const struct filler *filler, struct walker *walker)
     }
 }
 
+static void add_links(const struct filler *filler, struct walker *walker, int64_t events)
+{
+    const struct scene *scene = filler->scene;
+    struct band *band = filler->band;
+    /* A sample of so many rows lies all over the disk, so it is given up when patience is spent. */
+    struct patience patience = events > SCATTERED_EVENTS ? scene->patience : ENDLESS_PATIENCE;
+    int quota = CLAMP(SCENE_ARROWS / scene->band_count, 2, MAX((int)scene->layout.lanes.width / 16, 2));
+    enum sample sample = patience_is_spent(patience) ? SAMPLE_UNFINISHED : SAMPLE_ALL;
+    if (sample == SAMPLE_ALL &&
+        (view_shows(&scene->view, TOGGLE_MESSAGES) || view_shows(&scene->view, TOGGLE_TRANSFERS)))
+        sample = links_sample(walker, &filler->scope, scene->layout.drawn, quota, patience, band->links);
+    band->thinned = sample != SAMPLE_ALL;
+    if (sample == SAMPLE_UNFINISHED)
+        band->coarse = true;
+    else if (scope_shows_link(&filler->scope, LINK_COLLECTIVE))
+        add_members(filler, walker);
+}
+
 void band_fill(const struct scene *scene, struct band *band)
 {
     const struct loaded *loaded = scene->view.loaded;
@@ -231,7 +267,9 @@ void band_fill(const struct scene *scene, struct band *band)
                             .last_boxed = -1};
     g_auto(Walker) walker = walker_new(loaded, track);
     open_lanes(scene, band, track);
-    int64_t events = set_detail(&filler, &walker, scene->layout.lanes.width, scene->event_budget);
+    int64_t events = events_in_scope(&filler, &walker);
+    filler.hurried_pixels_per_row =
+        pixels_per_row(events, scene->layout.lanes.width, HURRIED_ROWS / scene->band_count + 1);
     walker_walk(&walker, &filler.visitor);
     for (int i = 0; i < band->lane_count; i++)
         close_lane(scene, &band->lanes[i]);
@@ -239,16 +277,7 @@ void band_fill(const struct scene *scene, struct band *band)
     band->members = g_array_new(false, false, sizeof(struct member));
     if (view_shows(&scene->view, TOGGLE_CRITICAL_PATH))
         plot_critical_path(&filler);
-    /* A sample of so many rows lies all over the disk, so it waits for the thorough scene. */
-    if (events > MAX(SCATTERED_EVENTS, scene->event_budget)) {
-        band->coarse = true;
-        return;
-    }
-    int quota = CLAMP(SCENE_ARROWS / scene->band_count, 2, MAX((int)scene->layout.lanes.width / 16, 2));
-    if (view_shows(&scene->view, TOGGLE_MESSAGES) || view_shows(&scene->view, TOGGLE_TRANSFERS))
-        band->thinned = links_sample(&walker, &scope, scene->layout.drawn, quota, band->links);
-    if (scope_shows_link(&scope, LINK_COLLECTIVE))
-        add_members(&filler, &walker);
+    add_links(&filler, &walker, events);
 }
 
 void band_clear(struct band *band)
@@ -281,7 +310,7 @@ cairo_surface_t *band_overview_strip(const struct scene *scene)
                                 .scale = area.width / (double)(scope.to - scope.from),
                                 .weight = 1.0 / count};
         g_auto(Walker) walker = walker_new(loaded, &loaded->tracks[(int64_t)i * loaded->track_count / count]);
-        set_detail(&filler, &walker, area.width, 16384);
+        filler.pixels_per_row = pixels_per_row(events_in_scope(&filler, &walker), area.width, STRIP_ROWS);
         walker_walk(&walker, &filler.visitor);
     }
     return fold_finish(&fold, palette_theme(scene->view.dark), (int)area.height);

@@ -1,5 +1,7 @@
 #include "viewer-gtk/draw/band_plots.h"
 
+#define MOST_COUNTED_THREADS 4096 /* further ones share their last readings with these */
+
 static void add_rate(struct scene_lane *lane, double left, double right, double change,
                      double columns_per_second)
 {
@@ -36,15 +38,16 @@ void plot_leaf_counters(struct filler *filler, struct walker *walker, const stru
         store_find(store, MATCHED_COUNTER_VALUE, MATCHED_COLUMN(COUNTER_VALUE, counter_value, event),
                    (struct rows){events.first, MIN(events.last + 1, track_events(filler->track).last)});
     g_auto(Cursor) values = cursor_new(store, MATCHED_COUNTER_VALUE, MATCHED_ALL_COLUMNS, NULL);
-    int64_t read[16]; /* by thread */
-    for (size_t i = 0; i < G_N_ELEMENTS(read); i++)
+    guint threads = CLAMP(filler->track->row->threads, 1, MOST_COUNTED_THREADS);
+    g_autofree int64_t *read = g_new(int64_t, threads); /* when each was last */
+    for (guint i = 0; i < threads; i++)
         read[i] = leaf->row.start;
     for (int64_t last_event = -1, since = 0; rows.first < rows.last; rows.first++) {
         const struct matched_counter_value *value = cursor_row(&values, rows.first);
         const struct matched_event *event = cursor_row(&walker->events, value->event);
         if (value->event != last_event) {
-            since = MIN(read[event->thread & 15], event->start);
-            read[event->thread & 15] = event->start + event->duration;
+            since = MIN(read[(guint)event->thread % threads], event->start);
+            read[(guint)event->thread % threads] = event->start + event->duration;
             last_event = value->event;
         }
         if (value->counter < 0 || value->counter >= filler->scene->layout.counters)
@@ -60,7 +63,23 @@ void plot_leaf_counters(struct filler *filler, struct walker *walker, const stru
     }
 }
 
-/* Of more segments than columns, runs of a few are sampled, and each stands for the time up to the next. */
+static struct matched_critical_segment segment_at(struct cursor *segments, int64_t row)
+{
+    return *(const struct matched_critical_segment *)cursor_row(segments, row);
+}
+
+/* The share of the time that a run of segments covers, up to the start of its last. */
+static double density_of(struct cursor *segments, struct rows run)
+{
+    double time = 0;
+    for (int64_t row = run.first; row < run.last - 1; row++)
+        time += (double)(segment_at(segments, row).end - segment_at(segments, row).start);
+    return time /
+           (double)MAX(segment_at(segments, run.last - 1).start - segment_at(segments, run.first).start, 1);
+}
+
+/* Of far more segments than columns, runs of a few are sampled, and each stands for the time up to the next.
+ */
 void plot_critical_path(const struct filler *filler)
 {
     struct store *store = filler->scope.loaded->store;
@@ -76,20 +95,13 @@ void plot_critical_path(const struct filler *filler)
     g_auto(Cursor) segments = cursor_new(store, table, MATCHED_ALL_COLUMNS, NULL);
     int64_t stride = (rows.last - rows.first) / (16L * fold.width) > 0 ? (rows.last - rows.first) / 128 : 1;
     for (int64_t row = rows.first; row < rows.last; row += stride) {
-        struct matched_critical_segment segment = *(const struct matched_critical_segment *)cursor_row(
-                                            &segments, row),
-                                        next = segment;
-        double time = (double)(segment.end - segment.start), density = 1;
-        for (int64_t i = row + 1; i < MIN(row + MIN(stride, 16), rows.last); i++) {
-            next = *(const struct matched_critical_segment *)cursor_row(&segments, i);
-            density = time / (double)MAX(next.start - segment.start, 1);
-            time += (double)(next.end - next.start);
+        struct matched_critical_segment segment = segment_at(&segments, row);
+        double density = 1;
+        if (stride > 1) {
+            density = density_of(&segments, (struct rows){row, MIN(row + MIN(stride, 16), rows.last)});
+            segment.end = segment_at(&segments, MIN(row + stride, rows.last - 1)).start;
         }
-        if (stride > 1)
-            next.end = ((const struct matched_critical_segment *)cursor_row(&segments,
-                                                                            MIN(row + stride, rows.last - 1)))
-                           ->start;
-        fold_add(&fold, 0, false, column_of(filler, segment.start), column_of(filler, next.end), density);
+        fold_add(&fold, 0, false, column_of(filler, segment.start), column_of(filler, segment.end), density);
     }
     filler->band->critical = fold.shares[0][0];
 }

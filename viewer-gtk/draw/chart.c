@@ -38,35 +38,37 @@ static void paint_histogram(const struct sheet *sheet, struct pen *pen, int widt
 }
 
 /* The ranks that send or receive, in order, share the cells of a side. */
-struct grid {
+struct matrix {
     int32_t *ranks, *places; /* each the other's inverse */
     int count, side;
     double *bytes, most;
 };
 
-static struct grid gather_pairs(const struct sheet *sheet, int pixels)
+static struct matrix gather_pairs(const struct sheet *sheet, int pixels)
 {
     int32_t size = sheet->store->rank_count;
-    struct grid grid = {.ranks = g_new0(int32_t, size + 1), .places = g_new0(int32_t, size + 1)};
+    struct matrix matrix = {.ranks = g_new0(int32_t, size + 1), .places = g_new0(int32_t, size + 1)};
     for (guint row = 0; row < sheet->rows->len; row++)
-        grid.places[(int)cell(sheet, row, PAIR_SENDER) + 1] =
-            grid.places[(int)cell(sheet, row, PAIR_RECEIVER) + 1] = 1;
+        matrix.places[(int)cell(sheet, row, PAIR_SENDER) + 1] =
+            matrix.places[(int)cell(sheet, row, PAIR_RECEIVER) + 1] = 1;
     for (int32_t rank = -1; rank < size; rank++)
-        if (grid.places[rank + 1]) {
-            grid.places[rank + 1] = grid.count;
-            grid.ranks[grid.count++] = rank;
+        if (matrix.places[rank + 1]) {
+            matrix.places[rank + 1] = matrix.count;
+            matrix.ranks[matrix.count++] = rank;
         }
-    grid.count = MAX(grid.count, 1);
-    grid.side = CLAMP(pixels / 2, 1, grid.count);
-    grid.bytes = g_new0(double, (size_t)grid.side *grid.side);
+    matrix.count = MAX(matrix.count, 1);
+    matrix.side = CLAMP(pixels / 2, 1, matrix.count);
+    matrix.bytes = g_new0(double, (size_t)(matrix.side) * matrix.side);
     for (guint row = 0; row < sheet->rows->len; row++) {
-        int64_t y = (int64_t)grid.places[(int)cell(sheet, row, PAIR_SENDER) + 1] * grid.side / grid.count;
-        int64_t x = (int64_t)grid.places[(int)cell(sheet, row, PAIR_RECEIVER) + 1] * grid.side / grid.count;
-        grid.bytes[y * grid.side + x] +=
+        int64_t y =
+            (int64_t)matrix.places[(int)cell(sheet, row, PAIR_SENDER) + 1] * matrix.side / matrix.count;
+        int64_t x =
+            (int64_t)matrix.places[(int)cell(sheet, row, PAIR_RECEIVER) + 1] * matrix.side / matrix.count;
+        matrix.bytes[y * matrix.side + x] +=
             MAX(cell(sheet, row, PAIR_BYTES), 1e-6); /* empty messages show too */
-        grid.most = MAX(grid.most, grid.bytes[y * grid.side + x]);
+        matrix.most = MAX(matrix.most, matrix.bytes[y * matrix.side + x]);
     }
-    return grid;
+    return matrix;
 }
 
 static void paint_scale(struct pen *pen, struct area area, double most)
@@ -83,30 +85,30 @@ static void paint_heat_map(const struct sheet *sheet, struct pen *pen, int width
 {
     int size = MAX(MIN(width - 190, height - 50), 8);
     struct area map = {round(MAX((width - size) / 2.0, 96)), 40, size, size};
-    struct grid grid = gather_pairs(sheet, size);
-    double pitch = map.width / grid.side, gap = pitch > 8;
+    struct matrix matrix = gather_pairs(sheet, size);
+    double pitch = map.width / matrix.side, gap = pitch > 8;
     pen_fill(pen, map, pen->theme->lane, 1);
-    for (int y = 0; y < grid.side; y++)
-        for (int x = 0; x < grid.side; x++)
-            if (grid.bytes[y * grid.side + x] > 0)
+    for (int y = 0; y < matrix.side; y++)
+        for (int x = 0; x < matrix.side; x++)
+            if (matrix.bytes[y * matrix.side + x] > 0)
                 pen_fill(pen,
                          (struct area){map.x + round(x * pitch), map.y + round(y * pitch),
                                        round((x + 1) * pitch) - round(x * pitch) - gap,
                                        round((y + 1) * pitch) - round(y * pitch) - gap},
-                         palette_heat(grid.bytes[y * grid.side + x] / grid.most), 1);
-    double widest = pen_measure(pen, text_format("%d", grid.ranks[grid.count - 1]).text, 0);
-    for (int i = 0; i < grid.side; i += (int)ceil(MAX(widest + 10, 16) / pitch)) {
+                         palette_heat(matrix.bytes[y * matrix.side + x] / matrix.most), 1);
+    double widest = pen_measure(pen, text_format("%d", matrix.ranks[matrix.count - 1]).text, 0);
+    for (int i = 0; i < matrix.side; i += (int)ceil(MAX(widest + 10, 16) / pitch)) {
         struct text rank =
-            text_format("%d", grid.ranks[((int64_t)i * grid.count + grid.side - 1) / grid.side]);
+            text_format("%d", matrix.ranks[((int64_t)i * matrix.count + matrix.side - 1) / matrix.side]);
         pen_write(pen, map.x + (i + 0.5) * pitch, map.y - 9, rank.text, TEXT_CENTRED, pen->theme->faint_text);
         pen_write(pen, map.x - 6, map.y + (i + 0.5) * pitch, rank.text, TEXT_RIGHT, pen->theme->faint_text);
     }
     pen_write(pen, map.x + map.width / 2, 13, "Receiver", TEXT_CENTRED, pen->theme->text);
     pen_write(pen, map.x - widest - 14, map.y + map.height / 2, "Sender", TEXT_RIGHT, pen->theme->text);
-    paint_scale(pen, (struct area){map.x + map.width + 12, map.y, 10, map.height}, grid.most);
-    g_free(grid.ranks);
-    g_free(grid.places);
-    g_free(grid.bytes);
+    paint_scale(pen, (struct area){map.x + map.width + 12, map.y, 10, map.height}, matrix.most);
+    g_free(matrix.ranks);
+    g_free(matrix.places);
+    g_free(matrix.bytes);
 }
 
 void chart_paint(const struct sheet *sheet, cairo_t *cairo, int width, int height, bool dark)

@@ -9,6 +9,7 @@
 #include "analyses/support/tool.h"
 #include "viewer-gtk/draw/chart.h"
 #include "viewer-gtk/draw/paint.h"
+#include "viewer-gtk/draw/png.h"
 
 enum format { FORMAT_PNG, FORMAT_SVG, FORMAT_PDF, FORMAT_CSV, FORMAT_UNKNOWN };
 
@@ -36,7 +37,7 @@ static cairo_status_t write_picture(const struct view *view, const struct sheet 
             ? cairo_svg_surface_create_for_stream(write_bytes, file, view->width, view->height)
             : cairo_pdf_surface_create_for_stream(write_bytes, file, view->width, view->height);
     cairo_t *cairo = cairo_create(surface);
-    g_autoptr(Scene) scene = sheet ? NULL : scene_new(view, true, NULL);
+    g_autoptr(Scene) scene = sheet ? NULL : scene_new(view, ENDLESS_PATIENCE, NULL);
     if (sheet)
         chart_paint(sheet, cairo, view->width, view->height, view->dark);
     else
@@ -44,7 +45,7 @@ static cairo_status_t write_picture(const struct view *view, const struct sheet 
     cairo_status_t status = cairo_status(cairo);
     cairo_destroy(cairo);
     if (!status && format == FORMAT_PNG)
-        status = cairo_surface_write_to_png_stream(surface, write_bytes, file);
+        status = png_write(surface, file);
     cairo_surface_finish(surface);
     status = status ? status : cairo_surface_status(surface);
     cairo_surface_destroy(surface);

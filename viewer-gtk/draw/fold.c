@@ -4,7 +4,7 @@
 
 #define LEAST_STACK 2 /* pixels, so that nothing recorded is invisible */
 
-void fold_add(struct fold *fold, int paint, bool waiting, double left, double right, double density)
+void fold_spread(struct fold *fold, int paint, bool waiting, double left, double right, double density)
 {
     left = MAX(left, 0);
     right = MIN(right, fold->width);

@@ -11,7 +11,20 @@ struct fold {
 };
 
 /* Columns from `left` to `right`, which need not be whole or within the width, are `density` full. */
-void fold_add(struct fold *fold, int paint, bool waiting, double left, double right, double density);
+void fold_spread(struct fold *fold, int paint, bool waiting, double left, double right, double density);
+
+/* The same, and quick for what lies within one column, as most calls do. */
+static inline void fold_add(struct fold *fold, int paint, bool waiting, double left, double right,
+                            double density)
+{
+    float *shares = fold->shares[paint][waiting];
+    if (!(left < right))
+        return;
+    if (shares && left >= 0 && right < fold->width && (int)left == (int)right && density > 0)
+        shares[(int)left] += (float)((right - left) * density);
+    else
+        fold_spread(fold, paint, waiting, left, right, density);
+}
 
 /* Frees the shares. */
 cairo_surface_t *fold_finish(struct fold *fold, const struct theme *theme, int height);

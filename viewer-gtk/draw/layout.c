@@ -10,6 +10,7 @@
 #define LEAST_FITTED_HEIGHT 12
 #define MOST_FITTED_HEIGHT 56
 #define NATURAL_HEIGHT 36
+#define NATURAL_LANES_HEIGHT 600 /* of all MPI lanes together */
 #define MOST_COUNTERS 8
 
 const char *toggle_name(int toggle)
@@ -98,8 +99,12 @@ struct area layout_next_lane(const struct layout *layout, const struct track *tr
                              struct area area)
 {
     bool apart = lane + 1 >= track->lane_count || track->lanes[lane + 1].thread != track->lanes[lane].thread;
-    return (struct area){area.x, area.y + area.height + (apart ? 4 : 1), area.width,
-                         height_of_lane(layout, track, lane + 1)};
+    return (struct area){area.x,
+                         area.y + area.height +
+                             (!apart                     ? 1
+                              : layout->lane_height < 20 ? 2
+                                                         : 4),
+                         area.width, height_of_lane(layout, track, lane + 1)};
 }
 
 static struct area lane_from(const struct layout *layout, const struct track *track, double top, int lane)
@@ -129,6 +134,9 @@ bool layout_starts_node(const struct loaded *loaded, int track)
 static void stack_tracks(struct layout *layout, const struct loaded *loaded, int lane_height)
 {
     set_lane_height(layout, lane_height);
+    for (int i = 0; i < loaded->track_count; i++)
+        if (loaded->tracks[i].lane_count > 1)
+            layout->gap = MAX(layout->gap, MIN(lane_height, 14));
     double y = 0;
     for (int i = 0; i < loaded->track_count; i++) {
         layout->tops[i] = y += layout_starts_node(loaded, i) ? NODE_HEADING_HEIGHT + 4 : 0;
@@ -183,8 +191,12 @@ int layout_natural_height(const struct view *view)
 {
     struct view tall = *view;
     tall.height = 1000;
-    tall.lane_height =
-        view->lane_height ? view->lane_height : CLAMP(600 / view->loaded->track_count, 14, NATURAL_HEIGHT);
+    int64_t threads = 0;
+    for (int i = 0; i < view->loaded->track_count; i++)
+        threads += MAX(view->loaded->tracks[i].row->threads, 1);
+    if (!tall.lane_height)
+        tall.lane_height =
+            (int)CLAMP(NATURAL_LANES_HEIGHT / MAX(threads, 1), LEAST_FITTED_HEIGHT, NATURAL_HEIGHT);
     g_auto(Layout) layout = layout_new(&tall);
     return (int)MIN(tall.height - layout.lanes.height + layout.total_height, INT_MAX);
 }

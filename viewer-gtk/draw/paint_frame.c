@@ -85,23 +85,28 @@ static struct text lane_name(const struct track *track, int index)
         return (struct text){""};
     if (lane->device)
         return text_printable(lane->device);
+    if (new_thread && index > 0 && lane->layer == OVERVIEW_MPI)
+        return text_format("thread %d", lane->thread);
     return new_thread && index > 0 ? text_format("thread %d, %s", lane->thread, layers[lane->layer])
                                    : text_format("%s", layers[lane->layer]);
 }
 
-static void paint_rank_name(const struct scene *scene, struct pen *pen, const struct band *band)
+/* Beside the first of its lanes that is wholly in sight. */
+static void paint_rank_name(const struct scene *scene, struct pen *pen, const struct band *band, int lane)
 {
     const struct track *track = &scene->view.loaded->tracks[band->track];
-    struct area first = band->lanes[0].area;
-    double y = first.y + first.height / 2, right = first.x - 8;
+    struct area area = band->lanes[lane].area;
+    double y = area.y + area.height / 2, right = area.x - 8;
     int every = (int)ceil(13 / (layout_track_height(&scene->layout, track) + scene->layout.gap));
     if (band->track % every != 0)
         return;
     double end = INDENT + pen_write(pen, INDENT, y, text_format("Rank %d", track->rank).text, TEXT_LEFT,
                                     pen->theme->text);
-    const char *note = track->pace == PACE_SLOWEST ? "slowest" : track->pace == PACE_FASTEST ? "fastest" : "";
-    if (end + 4 + pen_measure(pen, *note ? note : lane_name(track, 0).text, 0) < right)
-        pen_write(pen, right, y, *note ? note : lane_name(track, 0).text, TEXT_RIGHT,
+    struct text note = track->pace == PACE_SLOWEST   ? (struct text){"slowest"}
+                       : track->pace == PACE_FASTEST ? (struct text){"fastest"}
+                                                     : lane_name(track, lane);
+    if (end + 4 + pen_measure(pen, note.text, 0) < right)
+        pen_write(pen, right, y, note.text, TEXT_RIGHT,
                   track->pace == PACE_SLOWEST ? pen->theme->critical : pen->theme->faint_text);
 }
 
@@ -118,8 +123,11 @@ static void paint_names(const struct scene *scene, struct pen *pen, const struct
                          track->row->node < 0 ? "no file" : store_name(store, MATCHED_NODE, track->row->node),
                          TEXT_BOLD, pen->theme->faint_text);
     }
-    paint_rank_name(scene, pen, band);
-    for (int i = 1; i < band->lane_count; i++) {
+    int first = 0;
+    while (first < track->lane_count - 1 && band->lanes[first].area.y < scene->layout.lanes.y)
+        first++;
+    paint_rank_name(scene, pen, band, first);
+    for (int i = first + 1; i < band->lane_count; i++) {
         struct area area = band->lanes[i].area;
         if (!band->lanes[i].in_sight || area.height < 11)
             continue;

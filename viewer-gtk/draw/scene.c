@@ -5,7 +5,6 @@
 #include "analyses/support/tool.h"
 #include "viewer-gtk/draw/band.h"
 
-#define QUICK_EVENTS 160000 /* for all the ranks in sight */
 #define PICK_PIXELS 3
 #define ARROW_SPACING 7
 
@@ -161,7 +160,7 @@ static bool same_strip(const struct view *a, const struct view *b)
     return a->loaded == b->loaded && a->width == b->width && a->hidden == b->hidden && a->dark == b->dark;
 }
 
-struct scene *scene_new(const struct view *view, bool thorough, const struct scene *earlier)
+struct scene *scene_new(const struct view *view, struct patience patience, const struct scene *earlier)
 {
     const struct store *store = view->loaded->store;
     struct scene *scene = g_atomic_rc_box_new0(struct scene);
@@ -175,7 +174,7 @@ struct scene *scene_new(const struct view *view, bool thorough, const struct sce
     scene->bands = g_new0(struct band, scene->band_count);
     for (int i = 0; i < scene->band_count; i++)
         scene->bands[i].track = (int)scene->layout.drawn.first + i;
-    scene->event_budget = thorough ? INT32_MAX : QUICK_EVENTS / scene->band_count + 1;
+    scene->patience = patience;
     fill_all_bands(scene);
     join_bands(scene);
     scene->strip = earlier && same_strip(view, &earlier->view) ? cairo_surface_reference(earlier->strip)

@@ -47,20 +47,20 @@ struct arrow {
 struct scene {
     struct view view; /* holds a reference to its `loaded` */
     struct layout layout;
-    uint8_t *paints;      /* by function, from -1 */
-    int64_t event_budget; /* for each rank */
+    uint8_t *paints;          /* by function, from -1 */
+    struct patience patience; /* while it is being built */
     struct band *bands;
     int band_count;
     GArray *arrows, *members, *marks; /* the last are the areas of what is highlighted */
     cairo_surface_t *strip;
     bool thinned, dense;                    /* some arrows are left out; most are */
-    bool coarse;                            /* a thorough scene would show more detail */
+    bool coarse;                            /* patience ran out, and detail is missing */
     struct area legend_items[TOGGLE_COUNT]; /* set by painting */
 };
 
-/* A quick scene reads a bounded number of events however many ranks are in sight. `earlier`, which may be
- * NULL, saves making the overview strip again. */
-struct scene *scene_new(const struct view *view, bool thorough, const struct scene *earlier);
+/* Once patience is spent, it finishes from a bounded number of rows, however many ranks are in sight.
+ * `earlier`, which may be NULL, saves making the overview strip again. */
+struct scene *scene_new(const struct view *view, struct patience patience, const struct scene *earlier);
 struct scene *scene_ref(struct scene *scene);
 void scene_unref(struct scene *scene);
 typedef struct scene Scene;

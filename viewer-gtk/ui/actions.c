@@ -2,92 +2,11 @@
 
 #include <string.h>
 
-#include "viewer-gtk/draw/export.h"
+#include "viewer-gtk/ui/files.h"
 #include "viewer-gtk/ui/load_dialog.h"
 #include "viewer-gtk/ui/navigate.h"
-#include "viewer-gtk/ui/opening.h"
 #include "viewer-gtk/ui/pane.h"
 #include "viewer-gtk/ui/timeline.h"
-
-enum purpose { FILE_OPEN, FILE_PICTURE, FILE_TABLE };
-
-struct saving {
-    struct window *window;
-    struct view view;
-    const struct sheet_kind *kind;
-    char *path, *note;
-    GError *error;
-};
-
-static void save(GTask *task, gpointer source G_GNUC_UNUSED, gpointer data,
-                 GCancellable *cancel G_GNUC_UNUSED)
-{
-    struct saving *saving = data;
-    g_task_return_boolean(
-        task, export_view(&saving->view, saving->kind, saving->path, &saving->note, &saving->error));
-}
-
-static void report_saving(GObject *source G_GNUC_UNUSED, GAsyncResult *result G_GNUC_UNUSED, gpointer data)
-{
-    g_autofree struct saving *saving = data;
-    g_autofree char *path = saving->path, *note = saving->note, *done = g_strconcat("Saved ", path, NULL);
-    g_autoptr(GError) error = saving->error;
-    loaded_unref(saving->view.loaded);
-    saving->window->savings--;
-    window_set_status(saving->window, error ? "" : note ? note : done);
-    if (error)
-        window_tell(saving->window, "Cannot save", error->message, GTK_BUTTONS_CLOSE);
-}
-
-/* Not an errand, since a later request must not replace it. */
-static void begin_saving(struct window *window, bool table, const char *path)
-{
-    struct saving *saving = g_new(struct saving, 1);
-    *saving = (struct saving){.window = window,
-                              .view = table ? timeline_pane_view(window->timeline) : window->timeline->view,
-                              .kind = table ? pane_kind(window->pane) : NULL,
-                              .path = g_strdup(path)};
-    loaded_ref(saving->view.loaded);
-    window->savings++;
-    window_set_status(window, "Saving\u2026");
-    g_autoptr(GTask) task = g_task_new(NULL, NULL, report_saving, saving);
-    g_task_set_task_data(task, saving, NULL);
-    g_task_run_in_thread(task, save);
-}
-
-static void take_file(GtkFileChooser *chooser, int response, struct window *window)
-{
-    g_autoptr(GFile) file = response == GTK_RESPONSE_ACCEPT ? gtk_file_chooser_get_file(chooser) : NULL;
-    int purpose = GPOINTER_TO_INT(g_object_get_data(G_OBJECT(chooser), "purpose"));
-    gtk_window_destroy(GTK_WINDOW(chooser));
-    if (!file || !g_file_peek_path(file))
-        return;
-    if (purpose == FILE_OPEN)
-        opening_open_path(window, g_file_peek_path(file));
-    else
-        begin_saving(window, purpose == FILE_TABLE, g_file_peek_path(file));
-}
-
-static void choose_file(struct window *window, int purpose)
-{
-    static const char *const titles[] = {"Open a trace", "Export the picture as PNG, SVG or PDF",
-                                         "Export the table as CSV"};
-    GtkWidget *dialog = gtk_file_chooser_dialog_new(
-        titles[purpose], window->top,
-        purpose == FILE_OPEN ? GTK_FILE_CHOOSER_ACTION_OPEN : GTK_FILE_CHOOSER_ACTION_SAVE, "_Cancel",
-        GTK_RESPONSE_CANCEL, purpose == FILE_OPEN ? "_Open" : "_Save", GTK_RESPONSE_ACCEPT, NULL);
-    g_autoptr(GFile) folder = g_file_new_for_path(".");
-    gtk_file_chooser_set_current_folder(GTK_FILE_CHOOSER(dialog), folder, NULL);
-    if (purpose != FILE_OPEN)
-        gtk_file_chooser_set_current_name(GTK_FILE_CHOOSER(dialog),
-                                          purpose == FILE_PICTURE
-                                              ? "timeline.png"
-                                              : text_format("%s.csv", pane_kind(window->pane)->name).text);
-    g_object_set_data(G_OBJECT(dialog), "purpose", GINT_TO_POINTER(purpose));
-    g_signal_connect(dialog, "response", G_CALLBACK(take_file), window);
-    gtk_window_set_modal(GTK_WINDOW(dialog), true);
-    gtk_window_present(GTK_WINDOW(dialog));
-}
 
 static void choose_ranks(struct window *window, int unused G_GNUC_UNUSED)
 {
@@ -161,11 +80,20 @@ static void clear_selection(struct window *window, int unused G_GNUC_UNUSED)
     gtk_widget_grab_focus(window->timeline->widget);
 }
 
-static void focus(struct window *window, int part)
+static void focus_entry(struct window *window, int is_time)
 {
-    static const char *const parts[] = {"find", "time", "table"};
-    if (!gtk_widget_child_focus(window_part(window, parts[part]), GTK_DIR_TAB_FORWARD) || part < 2)
-        gtk_widget_grab_focus(window_part(window, parts[part]));
+    gtk_widget_grab_focus(window_part(window, is_time ? "time" : "find"));
+}
+
+static void focus_table(struct window *window, int unused G_GNUC_UNUSED)
+{
+    if (!gtk_widget_child_focus(window_part(window, "table"), GTK_DIR_TAB_FORWARD))
+        gtk_widget_grab_focus(window_part(window, "table"));
+}
+
+static void sort_table(struct window *window, int columns)
+{
+    pane_sort(window->pane, columns);
 }
 
 static void find(struct window *window, int direction)
@@ -232,12 +160,12 @@ static const struct command {
     int argument;
     bool needs_no_file;
 } commands[] = {
-    {"open", choose_file, FILE_OPEN, true},
+    {"open", files_choose, FILE_OPEN, true},
     {"quit", quit, 0, true},
     {"help", show_help, 0, true},
     {"load", choose_ranks, 0, false},
-    {"export-picture", choose_file, FILE_PICTURE, false},
-    {"export-table", choose_file, FILE_TABLE, false},
+    {"export-picture", files_choose, FILE_PICTURE, false},
+    {"export-table", files_choose, FILE_TABLE, false},
     {"zoom-in", zoom, 1, false},
     {"zoom-out", zoom, -1, false},
     {"zoom-all", zoom, 0, false},
@@ -253,9 +181,11 @@ static const struct command {
     {"fit-lanes", resize_lanes, 0, false},
     {"select", select_visible, 0, false},
     {"clear", clear_selection, 0, false},
-    {"find", focus, 0, false},
-    {"go-to", focus, 1, false},
-    {"focus-table", focus, 2, false},
+    {"find", focus_entry, false, false},
+    {"go-to", focus_entry, true, false},
+    {"focus-table", focus_table, 0, false},
+    {"sort-next", sort_table, 1, false},
+    {"sort-reverse", sort_table, 0, false},
     {"find-next", find, 1, false},
     {"find-previous", find, -1, false},
     {"next-call", step, 1, false},
@@ -272,6 +202,16 @@ static void run_command(GAction *action, GVariant *parameter G_GNUC_UNUSED, stru
 static GSimpleAction *action_named(const struct window *window, const char *name)
 {
     return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(window->actions), name));
+}
+
+static GSimpleAction *action_of_toggle(const struct window *window, int toggle)
+{
+    return action_named(window, text_format("show-%d", toggle).text);
+}
+
+void actions_flip_toggle(struct window *window, int toggle)
+{
+    g_action_activate(G_ACTION(action_of_toggle(window, toggle)), NULL);
 }
 
 static void set_toggle(GSimpleAction *action, GVariant *shown, gpointer data)
@@ -309,9 +249,8 @@ static void set_table(GSimpleAction *action, GVariant *name, gpointer data)
     g_simple_action_set_state(action, name);
     g_action_change_state(G_ACTION(action_named(window, "panes")), g_variant_new_boolean(true));
     if (strcmp(kind->name, "critical-path") == 0)
-        g_action_change_state(
-            G_ACTION(action_named(window, text_format("show-%d", TOGGLE_CRITICAL_PATH).text)),
-            g_variant_new_boolean(true));
+        g_action_change_state(G_ACTION(action_of_toggle(window, TOGGLE_CRITICAL_PATH)),
+                              g_variant_new_boolean(true));
     pane_show(window->pane, kind);
 }
 
@@ -384,7 +323,7 @@ void actions_update(struct window *window)
     g_menu_remove_all(menu);
     unsigned toggles = toggles_of(view->loaded->store);
     for (int toggle = 0; toggle < TOGGLE_COUNT; toggle++) {
-        g_simple_action_set_state(action_named(window, text_format("show-%d", toggle).text),
+        g_simple_action_set_state(action_of_toggle(window, toggle),
                                   g_variant_new_boolean(view_shows(view, toggle)));
         if (toggles >> toggle & 1)
             g_menu_append(menu, toggle_name(toggle), text_format("win.show-%d", toggle).text);

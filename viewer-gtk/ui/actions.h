@@ -8,3 +8,6 @@ void actions_add(struct window *window);
 /* After a file is loaded: enables the actions, and makes their states and the Show menu agree with the view.
  */
 void actions_update(struct window *window);
+
+/* Hides or shows what an item of the legend stands for. */
+void actions_flip_toggle(struct window *window, int toggle);

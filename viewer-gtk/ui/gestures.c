@@ -1,6 +1,7 @@
 /* What the pointer does on the timeline. */
 #include <math.h>
 
+#include "viewer-gtk/ui/actions.h"
 #include "viewer-gtk/ui/navigate.h"
 #include "viewer-gtk/ui/timeline.h"
 
@@ -72,8 +73,7 @@ static void click(struct timeline *timeline, double x, double y)
 {
     int toggle = scene_spot(timeline->scene, x, y).toggle;
     if (toggle >= 0)
-        g_action_group_activate_action(G_ACTION_GROUP(timeline->window->actions),
-                                       text_format("show-%d", toggle).text, NULL);
+        actions_flip_toggle(timeline->window, toggle);
     else
         navigate_pick(timeline->window, timeline->scene, x, y);
 }

@@ -1,66 +1,12 @@
 #include <limits.h>
+#ifdef __GLIBC__
 #include <malloc.h>
-#include <string.h>
+#endif
 
 #include "viewer-gtk/draw/export.h"
 #include "viewer-gtk/ui/window.h"
 
-#define EXPORT_WIDTH 1600
 #define LEAST_PIXELS 200
-
-static bool parse_time(const char *flag, const char *text, const struct loaded *loaded, int64_t *time,
-                       GError **error)
-{
-    if (!text || loaded_parse_time(loaded, text, time, error))
-        return true;
-    g_prefix_error(error, "%s: ", flag);
-    return false;
-}
-
-bool start_apply(const struct start *start, struct view *view, GError **error)
-{
-    const struct loaded *loaded = view->loaded;
-    int64_t from = loaded->begin, to = loaded->end;
-    if (start->critical_path)
-        view->hidden &= ~(1U << TOGGLE_CRITICAL_PATH);
-    if (!parse_time("--from", start->from, loaded, &from, error) ||
-        !parse_time("--to", start->to, loaded, &to, error))
-        return false;
-    if (MAX(from, loaded->begin) >= MIN(to, loaded->end))
-        return tool_fail(error, "--from and --to leave nothing of %s, which runs from %s to %s",
-                         loaded->store->path, text_duration((double)loaded->begin).text,
-                         text_duration((double)loaded->end).text);
-    view_set_interval(view, MAX(from, loaded->begin), MIN(to, loaded->end));
-    return true;
-}
-
-static bool export(const struct tool_options *options, const struct start *start, const char *target,
-                   GError **error)
-{
-    g_autofree char *path = tool_find_matched(options, error), *note = NULL;
-    g_autoptr(Store) store = path ? store_open(path, error) : NULL;
-    g_autoptr(Choice) choice = store ? choice_new(store, &start->choice, error) : NULL;
-    g_autoptr(Loaded) loaded = choice ? loaded_new(store, choice, NULL, error) : NULL;
-    if (!loaded)
-        return false;
-    struct view view = view_new(loaded,
-                                start->width   ? start->width
-                                : start->table ? 800
-                                               : EXPORT_WIDTH,
-                                start->height);
-    view.dark = start->dark;
-    if (!start->height)
-        view.height = start->table ? 600 : MIN(layout_natural_height(&view), EXPORT_MOST_PIXELS);
-    if (!start_apply(start, &view, error) ||
-        !export_view(&view, start->table ? sheet_kind_named(start->table, NULL) : NULL, target, &note, error))
-        return false;
-    g_auto(Layout) layout = layout_new(&view);
-    if (!start->table && layout.drawn.last < loaded->track_count)
-        note = g_strdup_printf("%s has room for only %d of the %d ranks", target, (int)layout.drawn.last,
-                               loaded->track_count);
-    tool_note(note);
-    return true;
-}
 
 /* Options are taken as text, so that a sign or a unit gets a message and -1 cannot be typed. */
 static bool parse_number(const char *flag, const char *text, int least, int most, int *value, GError **error)
@@ -138,5 +84,5 @@ int main(int argc, char **argv)
         (!start.table || sheet_kind_named(start.table, &error));
     if (good && !target)
         return window_run(argv[0], &options, &start);
-    return good && export(&options, &start, target, &error) ? 0 : tool_complain(error);
+    return good && start_export(&options, &start, target, &error) ? 0 : tool_complain(error);
 }

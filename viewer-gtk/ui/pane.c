@@ -25,6 +25,8 @@ struct pane {
     GtkColumnView *table;
     GtkSortListModel *sorted;
     struct column_place columns[MOST_COLUMNS];
+    int sorted_by; /* as the keys left it */
+    bool ascending;
 };
 
 static bool follows_interval(const struct sheet_kind *kind)
@@ -71,16 +73,34 @@ static void make_columns(struct pane *pane)
     GListModel *columns = gtk_column_view_get_columns(pane->table);
     for (GtkColumnViewColumn *column; (column = g_list_model_get_item(columns, 0)); g_object_unref(column))
         gtk_column_view_remove_column(pane->table, column);
-    for (int i = 0; i < pane->sheet->column_count; i++) {
-        const struct sheet_column *about = &pane->sheet->kind->columns[i];
+    const struct sheet_kind *kind = pane->sheet->kind;
+    int last = pane->sheet->column_count - 1;
+    pane->sorted_by = kind->order;
+    pane->ascending = kind->ascending;
+    for (int i = 0; i <= last; i++) {
+        const struct sheet_column *about = &kind->columns[i];
         pane->columns[i] = (struct column_place){pane, i};
         g_autoptr(GtkColumnViewColumn) column = gtk_column_view_column_new(
             about->title, index_list_factory(make_cell, fill_cell, &pane->columns[i]));
         g_autoptr(GtkCustomSorter) sorter = gtk_custom_sorter_new(compare_items, &pane->columns[i], NULL);
+        bool expands = kind->columns[last].type == CELL_TEXT ? i == last : about->type == CELL_TEXT;
         g_object_set(column, "sorter", sorter, "resizable", true, "expand",
-                     about->type == CELL_TEXT || pane->sheet->kind->chart != CHART_NONE, NULL);
+                     expands || kind->chart != CHART_NONE, NULL);
         gtk_column_view_append_column(pane->table, column);
     }
+}
+
+void pane_sort(struct pane *pane, int columns)
+{
+    if (!pane->sheet)
+        return;
+    pane->sorted_by = (pane->sorted_by + columns) % pane->sheet->column_count;
+    pane->ascending =
+        columns ? pane->sheet->kind->columns[pane->sorted_by].type == CELL_TEXT : !pane->ascending;
+    g_autoptr(GtkColumnViewColumn) column =
+        g_list_model_get_item(gtk_column_view_get_columns(pane->table), pane->sorted_by);
+    gtk_column_view_sort_by_column(pane->table, column,
+                                   pane->ascending ? GTK_SORT_ASCENDING : GTK_SORT_DESCENDING);
 }
 
 struct filling {
@@ -104,8 +124,8 @@ static void write_caption(struct pane *pane, const struct scope *scope)
     const struct sheet *sheet = pane->sheet;
     const struct interval *selection = &pane->window->timeline->selection;
     bool analysed = sheet->store->counts[MATCHED_WAIT_STATE] > 0 && sheet->store->summary->ideal_time > 0;
-    struct text rows =
-        text_format("%s%s rows", sheet->cut ? "the first " : "", text_count(sheet->rows->len).text);
+    struct text rows = text_format("%s%s row%s", sheet->cut ? "the first " : "",
+                                   text_count(sheet->rows->len).text, sheet->rows->len == 1 ? "" : "s");
     struct text caption =
         follows_interval(sheet->kind)
             ? text_format("%s %s, %s", selection->from < selection->to ? "Selected" : "Visible",
@@ -182,7 +202,8 @@ void pane_hold(struct pane *pane)
 void pane_follow(struct pane *pane)
 {
     pane_hold(pane);
-    pane->timer = g_timeout_add(STILL_MILLISECONDS, refresh, pane);
+    bool is_new = pane->scope.loaded != pane->window->timeline->view.loaded;
+    pane->timer = g_timeout_add(is_new ? 0 : STILL_MILLISECONDS, refresh, pane);
 }
 
 void pane_show(struct pane *pane, const struct sheet_kind *kind)
@@ -208,11 +229,13 @@ static void choose_row(GtkSingleSelection *selection, GParamSpec *property G_GNU
     if (follows_interval(pane->sheet->kind) && timeline->selection.from == timeline->selection.to)
         timeline_select(timeline, timeline->view.from, timeline->view.to);
     const struct target *target = sheet_target(pane->sheet, index_of_item(item));
-    if (follows_interval(pane->sheet->kind) && target->message < 0)
-        navigate_find(pane->window,
-                      text_format("\"%s\"", sheet_cells(pane->sheet, index_of_item(item))->text).text, false);
-    else
+    if (follows_interval(pane->sheet->kind) && target->message < 0) {
+        g_autofree char *name =
+            g_strconcat("\"", sheet_cells(pane->sheet, index_of_item(item))->text, "\"", NULL);
+        navigate_find(pane->window, name, false);
+    } else {
         navigate_to(pane->window, *target, true);
+    }
 }
 
 static void activate_row(GtkColumnView *table, guint position, struct pane *pane)

@@ -8,6 +8,10 @@ struct pane *pane_new(struct window *window);
 void pane_show(struct pane *pane, const struct sheet_kind *kind);
 const struct sheet_kind *pane_kind(const struct pane *pane);
 
-/* Brings it up to date once the timeline has been still for a moment, so that it never slows a gesture. */
+/* By the column that many further right, or with 0 in the opposite order. GTK's headings take no keys. */
+void pane_sort(struct pane *pane, int columns);
+
+/* Brings it up to date once the timeline has been still for a moment, so that it never slows a gesture.
+ * Newly loaded ranks do not wait. */
 void pane_follow(struct pane *pane);
 void pane_hold(struct pane *pane);

@@ -6,7 +6,7 @@
 #include "viewer-gtk/draw/paint.h"
 #include "viewer-gtk/ui/pane.h"
 
-#define REFINE_MILLISECONDS 150
+#define PATIENCE_MICROSECONDS 20000 /* for a step's first picture, which leaves time to paint and show it */
 #define GESTURE_MICROSECONDS 500000
 
 G_DECLARE_FINAL_TYPE(TimelineWidget, timeline_widget, TIMELINE, WIDGET, GtkWidget)
@@ -21,31 +21,28 @@ G_DEFINE_TYPE(TimelineWidget, timeline_widget, GTK_TYPE_WIDGET)
 struct drawing {
     struct timeline *timeline;
     struct view view;
-    bool thorough;
+    bool refines; /* a coarse picture of the same view */
     int scale;
     guint generation;
     int64_t asked, time;
     struct scene *earlier, *scene;
-    GdkTexture *picture;
+    cairo_surface_t *picture;
 };
 
-static void draw(void *request, GCancellable *cancel G_GNUC_UNUSED)
+static void draw(void *request, GCancellable *cancel)
 {
     struct drawing *drawing = request;
     int64_t start = g_get_monotonic_time();
-    drawing->scene = scene_new(&drawing->view, drawing->thorough, drawing->earlier);
-    int width = drawing->view.width * drawing->scale, height = drawing->view.height * drawing->scale;
-    size_t stride = (size_t)width * 4;
-    unsigned char *pixels = g_malloc(stride * height);
-    cairo_surface_t *surface =
-        cairo_image_surface_create_for_data(pixels, CAIRO_FORMAT_ARGB32, width, height, (int)stride);
-    cairo_surface_set_device_scale(surface, drawing->scale, drawing->scale);
-    cairo_t *cairo = cairo_create(surface);
+    struct patience patience = {drawing->refines ? 0 : start + PATIENCE_MICROSECONDS, cancel};
+    drawing->scene = scene_new(&drawing->view, patience, drawing->earlier);
+    if (g_cancellable_is_cancelled(cancel))
+        return;
+    drawing->picture = cairo_image_surface_create(CAIRO_FORMAT_RGB24, drawing->view.width * drawing->scale,
+                                                  drawing->view.height * drawing->scale);
+    cairo_surface_set_device_scale(drawing->picture, drawing->scale, drawing->scale);
+    cairo_t *cairo = cairo_create(drawing->picture);
     paint_scene(drawing->scene, cairo);
     cairo_destroy(cairo);
-    cairo_surface_destroy(surface);
-    g_autoptr(GBytes) bytes = g_bytes_new_take(pixels, stride * height);
-    drawing->picture = gdk_memory_texture_new(width, height, GDK_MEMORY_DEFAULT, bytes, stride);
     drawing->time = g_get_monotonic_time() - start;
 }
 
@@ -55,29 +52,22 @@ static void free_drawing(void *request)
     loaded_unref(drawing->view.loaded);
     g_clear_pointer(&drawing->earlier, scene_unref);
     g_clear_pointer(&drawing->scene, scene_unref);
-    g_clear_object(&drawing->picture);
+    cairo_surface_destroy(drawing->picture);
     g_free(drawing);
 }
 
-static void ask_for_picture(struct timeline *timeline, bool thorough)
+/* `asked` is when the view changed. */
+static void ask_for_picture(struct timeline *timeline, bool refines, int64_t asked)
 {
     struct drawing drawing = {.timeline = timeline,
                               .view = timeline->view,
-                              .thorough = thorough,
+                              .refines = refines,
                               .scale = gtk_widget_get_scale_factor(timeline->widget),
                               .generation = timeline->generation,
-                              .asked = g_get_monotonic_time(),
-                              .earlier = timeline->scene && !thorough ? scene_ref(timeline->scene) : NULL};
+                              .asked = asked,
+                              .earlier = timeline->scene ? scene_ref(timeline->scene) : NULL};
     loaded_ref(drawing.view.loaded);
-    errand_start(thorough ? timeline->refiner : timeline->drawer, g_memdup2(&drawing, sizeof drawing));
-}
-
-static gboolean refine(gpointer data)
-{
-    struct timeline *timeline = data;
-    timeline->refine_timer = 0;
-    ask_for_picture(timeline, true);
-    return G_SOURCE_REMOVE;
+    errand_start(refines ? timeline->refiner : timeline->drawer, g_memdup2(&drawing, sizeof drawing));
 }
 
 static void show_drawing(void *request)
@@ -88,52 +78,60 @@ static void show_drawing(void *request)
         return;
     g_clear_pointer(&timeline->scene, scene_unref);
     timeline->scene = scene_ref(drawing->scene);
-    g_set_object(&timeline->picture, drawing->picture);
+    cairo_surface_destroy(timeline->picture);
+    timeline->picture = g_steal_pointer(&drawing->picture);
     timeline->asked = drawing->asked;
     timeline->drawing_time = drawing->time;
     gtk_widget_queue_draw(timeline->widget);
-    if (drawing->generation != timeline->generation || drawing->thorough)
+    timeline->is_current = drawing->generation == timeline->generation;
+    if (!timeline->is_current || drawing->refines)
         return;
     const struct layout *layout = &drawing->scene->layout;
     timeline->view.scroll = layout->scroll;
     gtk_adjustment_configure(timeline->scroll, layout->scroll, 0,
                              MAX(layout->total_height, layout->lanes.height), 40, layout->lanes.height * 0.9,
                              layout->lanes.height);
-    gtk_widget_set_opacity(window_part(timeline->window, "scrollbar"),
+    gtk_widget_set_visible(window_part(timeline->window, "scrollbar"),
                            layout->total_height > layout->lanes.height);
     if (drawing->scene->coarse)
-        timeline->refine_timer = g_timeout_add(REFINE_MILLISECONDS, refine, timeline);
-    pane_follow(timeline->window->pane);
+        ask_for_picture(timeline, true, drawing->asked);
 }
 
 void timeline_redraw(struct timeline *timeline)
 {
     timeline->generation++;
-    g_clear_handle_id(&timeline->refine_timer, g_source_remove);
+    timeline->is_current = false;
     g_clear_pointer(&timeline->tooltip, g_free);
     errand_cancel(timeline->refiner);
     pane_hold(timeline->window->pane);
     if (timeline->view.loaded && timeline->view.width > 0 && timeline->view.height > 0)
-        ask_for_picture(timeline, false);
+        ask_for_picture(timeline, false, g_get_monotonic_time());
 }
 
-static void log_picture(GdkFrameClock *clock G_GNUC_UNUSED, struct timeline *timeline)
+static void log_picture(const struct timeline *timeline)
 {
-    if (!timeline->asked)
-        return;
     const struct scene *scene = timeline->scene;
     const struct view *view = &scene->view;
     graphene_rect_t bounds;
     if (gtk_widget_compute_bounds(timeline->widget, GTK_WIDGET(timeline->window->top), &bounds))
-        g_debug("drawn from=%" PRId64 " to=%" PRId64 " ranks=%d hidden=%u dark=%d arrows=%u thorough=%d "
+        g_debug("drawn from=%" PRId64 " to=%" PRId64 " ranks=%d hidden=%u dark=%d arrows=%u full=%d "
                 "x=%.0f y=%.0f width=%.0f lane_y=%.0f legend_y=%.0f "
                 "scroll=%.0f drawing_us=%" PRId64 " latency_us=%" PRId64 " bytes=%" PRIu64,
                 view->from, view->to, view->loaded->track_count, view->hidden, view->dark, scene->arrows->len,
-                scene->event_budget == INT32_MAX, bounds.origin.x + scene->layout.lanes.x, bounds.origin.y,
+                !scene->coarse, bounds.origin.x + scene->layout.lanes.x, bounds.origin.y,
                 scene->layout.lanes.width, bounds.origin.y + scene->bands->lanes->area.y,
                 bounds.origin.y + scene->layout.legend.y, scene->layout.scroll, timeline->drawing_time,
                 g_get_monotonic_time() - timeline->asked, store_bytes_read(view->loaded->store));
+}
+
+static void after_frame(GdkFrameClock *clock G_GNUC_UNUSED, struct timeline *timeline)
+{
+    if (!timeline->asked)
+        return;
+    log_picture(timeline);
     timeline->asked = 0;
+    if (timeline->is_current)
+        pane_follow(timeline->window->pane);
 }
 
 static void shade(GtkSnapshot *snapshot, struct area within, double left, double right, colour fill,
@@ -156,8 +154,12 @@ static void snapshot_timeline(GtkWidget *widget, GtkSnapshot *snapshot)
     const struct view *view = &timeline->scene->view;
     const struct layout *layout = &timeline->scene->layout;
     const struct theme *theme = palette_theme(view->dark);
-    gtk_snapshot_append_texture(snapshot, timeline->picture,
-                                &GRAPHENE_RECT_INIT(0, 0, view->width, view->height));
+    /* Not as a texture, which GTK 4.8 converts through floats for every frame, in about 7 ms. */
+    cairo_t *cairo =
+        gtk_snapshot_append_cairo(snapshot, &GRAPHENE_RECT_INIT(0, 0, view->width, view->height));
+    cairo_set_source_surface(cairo, timeline->picture, 0, 0);
+    cairo_paint(cairo);
+    cairo_destroy(cairo);
     if (timeline->selection.from < timeline->selection.to) {
         double left = layout_x(layout, view, timeline->selection.from),
                right = layout_x(layout, view, timeline->selection.to);
@@ -184,7 +186,7 @@ static void resize(GtkWidget *widget, int width, int height, int baseline G_GNUC
 static void realize(GtkWidget *widget)
 {
     GTK_WIDGET_CLASS(timeline_widget_parent_class)->realize(widget);
-    g_signal_connect_after(gtk_widget_get_frame_clock(widget), "after-paint", G_CALLBACK(log_picture),
+    g_signal_connect_after(gtk_widget_get_frame_clock(widget), "after-paint", G_CALLBACK(after_frame),
                            &TIMELINE_WIDGET(widget)->timeline);
 }
 
@@ -222,6 +224,7 @@ struct timeline *timeline_new(struct window *window, GtkAdjustment *scroll)
                                          .refiner = errand_new(&drawings),
                                          .history = g_array_new(false, false, sizeof(struct interval))};
     g_signal_connect(scroll, "value-changed", G_CALLBACK(follow_scrollbar), &widget->timeline);
+    g_signal_connect_swapped(widget, "notify::scale-factor", G_CALLBACK(timeline_redraw), &widget->timeline);
     timeline_add_gestures(&widget->timeline);
     return &widget->timeline;
 }

@@ -19,9 +19,10 @@ struct timeline {
     struct interval selection; /* empty if there is none */
 
     struct scene *scene; /* what is shown */
-    GdkTexture *picture;
+    cairo_surface_t *picture;
     struct errand *drawer, *refiner, *hoverer;
-    guint generation, refine_timer;
+    guint generation;            /* of the view */
+    bool is_current;             /* the scene is of that generation */
     int64_t asked, drawing_time; /* microseconds, of the picture that is yet to be on the screen */
 
     GArray *history; /* of intervals */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "viewer-gtk/ui/actions.h"
+#include "viewer-gtk/ui/labels.h"
 #include "viewer-gtk/ui/navigate.h"
 #include "viewer-gtk/ui/opening.h"
 #include "viewer-gtk/ui/pane.h"
@@ -11,7 +12,8 @@
 
 #define STYLE \
     "columnview label { font-feature-settings: 'tnum'; } columnview row cell { padding: 2px 10px; } " \
-    "columnview header button { padding: 3px 10px; }"
+    "columnview header button { padding: 3px 10px; } " \
+    "#ranks-scrollbar { background: none; border: none; } #ranks-scrollbar slider { min-width: 4px; }"
 
 gpointer window_part(const struct window *window, const char *name)
 {
@@ -129,7 +131,7 @@ static void build(struct window *window, const struct start *start)
     gtk_window_set_default_size(window->top, start->width ? start->width : 1400,
                                 start->height ? start->height : 860);
     window->timeline = timeline_new(window, gtk_scrollbar_get_adjustment(window_part(window, "scrollbar")));
-    gtk_box_prepend(window_part(window, "timeline"), window->timeline->widget);
+    gtk_overlay_set_child(window_part(window, "timeline"), window->timeline->widget);
     PangoTabArray *tabs = pango_tab_array_new_with_positions(1, true, PANGO_TAB_LEFT, 76);
     gtk_label_set_tabs(window_part(window, "details"), tabs);
     gtk_label_set_tabs(window_part(window, "tooltip"), tabs);
@@ -159,6 +161,7 @@ int window_run(const char *program, const struct tool_options *options, const st
     static struct window window;
     window = (struct window){
         .program = program, .start = start, .loader = opening_new(), .navigator = navigate_new()};
+    labels_log();
     build(&window, start);
     opening_open(&window, options);
     gtk_window_present(window.top);

@@ -4,17 +4,9 @@
 
 #include <gtk/gtk.h>
 
-#include "analyses/support/tool.h"
 #include "viewer-gtk/data/details.h"
 #include "viewer-gtk/ui/errand.h"
-
-/* The flags that are not about what to load. */
-struct start {
-    struct choice_flags choice;
-    char *from, *to, *table;
-    int width, height;
-    gboolean dark, critical_path;
-};
+#include "viewer-gtk/ui/start.h"
 
 struct window {
     GtkWindow *top;
@@ -47,7 +39,3 @@ void window_show_loaded(struct window *window, struct loaded *loaded);
 
 /* Takes over the details, which may be NULL. */
 void window_show_details(struct window *window, struct details *details);
-
-/* Applies --from, --to, --dark and --critical-path. */
-struct view;
-bool start_apply(const struct start *start, struct view *view, GError **error);

@@ -1,0 +1,1 @@
+peat_test_preload(slow_disk apps/preload_slow_disk.c)
