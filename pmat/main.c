@@ -19,6 +19,11 @@ static bool report(const char *path, GError **error)
 
 static bool run(const struct tool_options *common, GError **error)
 {
+    const char *surplus = common->arguments[report_only && common->arguments[0]];
+    if (surplus)
+        return tool_fail(error,
+                         "unexpected argument '%s'; name the trace with -i MASK, and its folder with -w DIR",
+                         surplus);
     if (report_only) {
         g_autofree char *path = tool_find_matched(common, error);
         return exchange_agree(path != NULL, error) && report(path, error);
@@ -55,6 +60,7 @@ int main(int argc, char **argv)
     g_set_prgname(PROGRAM_NAME);
     if (exchange_start(&argc, &argv, &error)) {
         const struct tool tool = {.name = PROGRAM_NAME,
+                                  .parameters = "[--report MATCHED_FILE]",
                                   .summary = "Matches a traced run's messages, finds where its time went, "
                                              "writes the matched file and prints a report.",
                                   .output = "out",

@@ -12,13 +12,15 @@
 #define ALIGNMENT (1U << 20)
 #define STAGE_ROWS (1U << 18) /* so that a write is 1 or 2 MiB, on a boundary of that size */
 #define CHUNK_ROWS (1U << 15)
-#define STRIP_ROWS 256 /* that are split into columns within the first-level cache */
+#define LEAST_PACKED_BYTES 4096 /* a smaller column saves less than its index of chunks takes */
+#define STRIP_ROWS 256          /* that are split into columns within the first-level cache */
 #define SECONDS_TO_BE_ENDED 20
 
 struct staged_column {
     const struct matched_column *about;
     hid_t dataset, type;
     size_t size;
+    bool packed;
     char *values;
 };
 
@@ -170,10 +172,11 @@ static void create_column(struct matched_writer *writer, hid_t group, struct sta
 {
     hid_t space = H5Screate_simple(1, &total, NULL), creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
-    H5Pset_fill_time(creation, writer->compress ? H5D_FILL_TIME_IFSET : H5D_FILL_TIME_NEVER);
-    if (!writer->compress)
+    column->packed = writer->compress && total * column->size >= LEAST_PACKED_BYTES;
+    H5Pset_fill_time(creation, column->packed ? H5D_FILL_TIME_IFSET : H5D_FILL_TIME_NEVER);
+    if (!column->packed) {
         H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
-    if (writer->compress && total) {
+    } else {
         hsize_t chunk = total < CHUNK_ROWS ? total : CHUNK_ROWS;
         H5Pset_chunk(creation, 1, &chunk);
         H5Pset_shuffle(creation);
@@ -305,8 +308,10 @@ static void write_stage(struct matched_writer *writer)
 {
     for (size_t i = 0; i < writer->column_count && !writer->failed; i++) {
         const struct staged_column *column = &writer->columns[i];
-        /* What is not written reads as zeros: a hole in the file, or a chunk that was never made. */
-        if (writes_together(writer) || !is_zero(column->values, writer->staged * column->size))
+        /* What is not written reads as zeros: a hole in the file, or a chunk that was never made. Beside
+         * chunks, a plain column may lie where one of them lay before. */
+        if (writes_together(writer) || writer->compress != column->packed ||
+            !is_zero(column->values, writer->staged * column->size))
             write_column(writer, column);
     }
     writer->first += writer->staged;

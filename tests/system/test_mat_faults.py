@@ -77,6 +77,8 @@ class FaultTest(AnalysisCase):
 
     def test_bad_options(self):
         self.assert_refused("--memory", arguments=["--memory", "lots"])
+        self.assert_refused("unexpected argument 'b'", arguments=["b"])
+        self.assert_refused("unexpected argument 'b'", arguments=["--report", "a", "b"])
         self.assert_refused("run", arguments=["--run", "5"])
 
     def test_full_disk(self):

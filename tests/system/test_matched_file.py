@@ -37,6 +37,20 @@ class MatchedFileTest(AnalysisCase):
                 for item in group.values():
                     self.assertEqual(set(item.attrs), {"description", "unit"})
 
+    def test_the_report_of_a_file_by_its_path(self):
+        self.shape("halo", 4, 1000)
+        report = self.tool("mat", "-o", "kept").stdout
+        for path in "kept", "kept/tractor_t.trace.h5":
+            self.assertEqual(self.tool("mat", "--report", path).stdout, report)
+
+    def test_compression_keeps_the_tables_and_never_costs_room(self):
+        for calls, most in (100, 1), (700_000, 0.15):  # the second has whole chunks, and a part of one
+            self.new_folder()
+            self.shape("halo", 4, calls)
+            plain, size = self.matched(), (self.folder / OUTPUT).stat().st_size
+            self.assert_same_tables(plain, self.matched("-z"))
+            self.assertLessEqual((self.folder / OUTPUT).stat().st_size, most * size)
+
     def test_the_recipes(self):
         self.shape("halo", 4, 4 * 6 * 100)
         self.tool("mat")
