@@ -24,6 +24,7 @@ void analyses_explain(struct trace *trace)
     struct rankings *rankings = rankings_new(trace);
     waits_find(trace, rankings, &dependences);
     rankings_finish(rankings);
+    column_free(&trace->postings);
     matrix_sum(trace);
     progress_stage("replaying");
     efficiency_from_replay(trace, &dependences);

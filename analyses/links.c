@@ -3,7 +3,8 @@
 #include "analyses/parallel/router.h"
 
 struct link {
-    struct arrival arrival; /* the reply has the send's entry in `posted` */
+    struct arrival arrival;
+    struct posting posting; /* the reply has the send's entry in `posted` */
     int32_t sender, receiver;
     uint32_t send, receive;
     uint64_t bytes : 52, flags : 12;
@@ -23,6 +24,7 @@ ROUTER_PREFETCHER fetch_ahead(const struct trace *trace, const struct link *link
     const struct rank_trace *rank = trace_rank(trace, far->sender);
     __builtin_prefetch(&rank->sends[far->send], 1);
     __builtin_prefetch(&rank->arrivals[far->send], 1);
+    __builtin_prefetch(&rank->postings[far->send], 1);
     rank = trace_rank(trace, near->sender);
     const struct end *send = &rank->sends[near->send];
     __builtin_prefetch(&rank->events[send->event]);
@@ -39,18 +41,18 @@ static void serve(void *trace, struct column *links)
         struct end *send = &rank->sends[link->send];
         int64_t start = rank->events[send->event].start;
         if (!(link->flags & END_PEEK)) {
-            struct arrival *arrival = &rank->arrivals[link->send];
-            *arrival = link->arrival;
-            if (arrival->done == TRACE_NONE)
-                arrival->awaited = arrival->end = MAX(start, arrival->posted);
+            if (link->arrival.done == TRACE_NONE)
+                link->posting.awaited = link->arrival.end = MAX(start, link->posting.posted);
+            rank->arrivals[link->send] = link->arrival;
+            rank->postings[link->send] = link->posting;
             if (link->flags & END_ARRIVED)
                 send->bytes = link->bytes;
-            link->flags = holds(rank, send, arrival->posted) ? END_HOLDS : 0;
+            link->flags = holds(rank, send, link->posting.posted) ? END_HOLDS : 0;
             send->flags = (send->flags & ~END_HOLDS) | link->flags;
         } else {
             link->flags = end_is_matched(send) ? 0 : END_FILTERED;
         }
-        link->arrival.posted = start;
+        link->posting.posted = start;
     }
 }
 
@@ -60,20 +62,23 @@ static void take_reply(void *trace, struct column *links)
         struct rank_trace *rank = trace_rank(trace, link->receiver);
         struct end *receive = &rank->receives[link->receive];
         receive->flags = (receive->flags & ~END_HOLDS) | link->flags;
-        rank->departures[link->receive] = link->arrival.posted;
+        rank->departures[link->receive] = link->posting.posted;
     }
 }
 
 void links_exchange(struct trace *trace)
 {
-    struct arrival *arrivals = column_reset(
-        &trace->arrivals, COLUMN_COUNT(&trace->lists[LIST_SENDS], struct end) * sizeof *arrivals);
+    size_t sends = COLUMN_COUNT(&trace->lists[LIST_SENDS], struct end);
+    struct arrival *arrivals = column_reset(&trace->arrivals, sends * sizeof *arrivals);
+    struct posting *postings = column_reset(&trace->postings, sends * sizeof *postings);
     int64_t *departures = column_reset(
         &trace->departures, COLUMN_COUNT(&trace->lists[LIST_RECEIVES], struct end) * sizeof *departures);
     EACH_RANK(rank, trace) {
         rank->arrivals = arrivals;
+        rank->postings = postings;
         rank->departures = departures;
         arrivals += rank->send_count;
+        postings += rank->send_count;
         departures += rank->receive_count;
     }
     struct router router = router_open(serve, take_reply, trace);
@@ -85,7 +90,8 @@ void links_exchange(struct trace *trace)
             const struct event *post = &rank->events[receive->event];
             const struct event *done = receive->done == TRACE_NONE ? post : &rank->events[receive->done];
             *ROUTER_ADD(&router, trace->owners[receive->peer], struct link) =
-                (struct link){{post->start, done->start, done->end, receive->event, receive->done},
+                (struct link){{done->end, receive->event, receive->done},
+                              {post->start, done->start},
                               receive->peer,
                               rank->rank,
                               receive->partner,

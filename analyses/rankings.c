@@ -159,9 +159,10 @@ static void add_messages(struct rankings *rankings, const struct rank_trace *ran
     for (uint32_t i = 0; i < rank->send_count; i++) {
         const struct end *send = &rank->sends[i];
         const struct arrival *arrival = &rank->arrivals[i];
+        const struct posting *posting = &rank->postings[i];
         if (!end_is_matched(send) || arrival->done == TRACE_NONE)
             continue;
-        int64_t start = rank->events[send->event].start, ready = MAX(start, arrival->awaited);
+        int64_t start = rank->events[send->event].start, ready = MAX(start, posting->awaited);
         struct matched_least_bandwidth row = {.rank = rank->rank,
                                               .event = trace_event_row(trace, rank->rank, send->event),
                                               .peer = send->peer,
@@ -169,10 +170,10 @@ static void add_messages(struct rankings *rankings, const struct rank_trace *ran
                                               .bytes = send->bytes,
                                               .start = ready,
                                               .time = arrival->end - ready};
-        bool held = send->flags & END_HOLDS && arrival->posted > start; /* else only the receiver can wait */
+        bool held = send->flags & END_HOLDS && posting->posted > start; /* else only the receiver can wait */
         consider(rankings, false, trace->nodes[rank->rank] != trace->nodes[send->peer], &row,
-                 held ? arrival->posted : start,
-                 held ? arrival->posted - rank->events[send->done].start : start - arrival->awaited);
+                 held ? posting->posted : start,
+                 held ? posting->posted - rank->events[send->done].start : start - posting->awaited);
     }
 }
 

@@ -46,6 +46,7 @@ void trace_free(struct trace *trace)
     for (int table = 0; table < MATCHED_TABLES_COUNT; table++)
         column_free(&trace->tables[table]);
     column_free(&trace->arrivals);
+    column_free(&trace->postings);
     column_free(&trace->departures);
     column_free(&trace->waits);
     column_free(&trace->causes);

@@ -48,8 +48,13 @@ struct end {
 
 /* What a matched send knows of its receive. */
 struct arrival {
-    int64_t posted, awaited, end; /* the entries of `event` and `done`, and the exit of `done` */
-    uint32_t event, done;         /* without `done`, the last two times are the later of the two entries */
+    int64_t end;          /* the exit of `done`; without one, the later of the two entries */
+    uint32_t event, done; /* the receive's */
+};
+
+/* The rest of that, which is freed once the waits are known. */
+struct posting {
+    int64_t posted, awaited; /* the entries of `event` and `done`; without the second, the arrival's end */
 };
 
 /* One rank's part in a collective, by event. */
@@ -148,6 +153,7 @@ struct rank_trace {
     struct matched_rank row; /* a loader fills in node, threads and complete */
     RANK_LISTS(LIST_FIELDS)
     struct arrival *arrivals; /* for each send, after links_exchange */
+    struct posting *postings; /* likewise */
     int64_t *departures;      /* for each receive, likewise: the entry of its send */
     int64_t *waits;           /* for each event, after waits_find; else NULL */
     struct cause *causes;     /* likewise */
@@ -177,7 +183,7 @@ struct trace {
     struct rank_trace *ranks;
     int32_t first_rank, rank_count;
     struct column lists[LIST_COUNT]; /* the rows of all its ranks, one rank after another */
-    struct column arrivals, departures, waits, causes, path;
+    struct column arrivals, postings, departures, waits, causes, path;
 
     /* Rows for the matched file, which joins those of the processes in order. Process 0 has all the rows of
      * the tables that are not by rank. The large tables are not here: pmat/write.c makes them from the lists.

@@ -117,7 +117,7 @@ static int64_t eager_limit(const struct rank_trace *rank)
     for (uint32_t i = 0; i < rank->send_count; i++) {
         const struct end *send = &rank->sends[i];
         if (send->done != TRACE_NONE && !(send->flags & END_BUFFERED) && end_is_matched(send) &&
-            rank->events[send->done].end < rank->arrivals[i].posted)
+            rank->events[send->done].end < rank->postings[i].posted)
             limit = MAX(limit, (int64_t)send->bytes);
     }
     return limit;

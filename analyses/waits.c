@@ -75,8 +75,8 @@ static void offer_messages(struct rank_trace *rank)
             continue;
         unsigned state = rank->causes[send->done].state;
         if ((state == WAIT_NONE || state == WAIT_LATE_RECEIVER) &&
-            rank->arrivals[i].posted < rank->events[send->done].end)
-            wait_offer(rank, send->done, rank->arrivals[i].posted, send->peer, WAIT_LATE_RECEIVER);
+            rank->postings[i].posted < rank->events[send->done].end)
+            wait_offer(rank, send->done, rank->postings[i].posted, send->peer, WAIT_LATE_RECEIVER);
     }
 }
 

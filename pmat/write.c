@@ -233,6 +233,7 @@ static bool write_file(struct trace *trace, const char *temporary, const char *p
     struct matched_team team = exchange_team();
     struct matched_writer *writer = matched_writer_open(temporary, path, &team, compress);
     bool explained = trace->waits.data != NULL;
+    column_free(&trace->postings);
     share_summary_text(trace);
     matched_write_summary(writer, &trace->summary);
     if (explained)

@@ -24,7 +24,7 @@ static void find_largest_free(const struct model *model, struct bounds *bounds)
             const struct end *send = &rank->sends[i];
             int64_t *largest = &bounds->largest_free[model_link(model, rank->rank, send->peer)];
             if (send->bytes > *largest && send_is_standard(send) &&
-                rank->events[send->done].end <= rank->arrivals[i].posted)
+                rank->events[send->done].end <= rank->postings[i].posted)
                 *largest = send->bytes;
         }
     exchange_reduce(bounds->largest_free, LINK_KINDS, REDUCE_MOST);
@@ -40,7 +40,7 @@ static void weigh_sends(const struct model *model, const struct rank_trace *rank
         enum link_kind link = model_link(model, rank->rank, send->peer);
         struct evidence *evidence = &links[link];
         const struct event *done = &rank->events[send->done];
-        int64_t posted = rank->arrivals[i].posted, bytes = send->bytes;
+        int64_t posted = rank->postings[i].posted, bytes = send->bytes;
         bool overlaps = done->start < posted && posted < done->end;
         if (bytes <= bounds->largest_free[link]) {
             evidence->free += done->end <= posted;

@@ -141,11 +141,12 @@ static void sample_rendezvous(struct gathering *gathering, const struct rank_tra
                               const struct end *send, enum link_kind link)
 {
     const struct arrival *arrival = &rank->arrivals[send - rank->sends];
+    const struct posting *posting = &rank->postings[send - rank->sends];
     const struct event *call = &rank->events[send->event];
-    int64_t time = call->end - MAX(call->start, arrival->posted);
+    int64_t time = call->end - MAX(call->start, posting->posted);
     if (!send_is_standard(send) || send->done != send->event || time <= 0)
         return;
-    if (arrival->awaited > call->end - time / 2)
+    if (posting->awaited > call->end - time / 2)
         add(gathering, &class_of(gathering, link, send->bytes)->held, 1, time, 3);
     else
         add(gathering, &gathering->samples->confirmations[link], 1, MAX(call->end - arrival->end, 0), 0);
