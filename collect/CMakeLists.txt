@@ -62,6 +62,7 @@ foreach(flavour IN LISTS PEAT_FLAVOURS)
     set(library tractor.${flavour})
     add_library(${library} SHARED ${adapter} ${generated}/function_table.c ${generated}/stubs_${flavour}.c)
     peat_guest(${library})
+    target_compile_options(${library} PRIVATE -fno-tree-slp-vectorize) # see core/signature.h
     add_dependencies(${library} wrappers)
     target_include_directories(${library} SYSTEM PRIVATE ${PEAT_MPI_INCLUDE_${flavour}} ${generated})
     target_link_libraries(${library} PRIVATE core Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,5 +1,11 @@
 # What the collector's tests and benchmark run. The target collector_tests builds it all.
-peat_test_app(workload bench/workload.c OPTIONS -O2)
+add_executable(test_packing unit/packing.c)
+peat_tool(test_packing)
+target_link_libraries(test_packing format_plain PkgConfig::GLIB)
+set_target_properties(test_packing PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_test(NAME packing COMMAND test_packing)
+
+peat_test_app(workload bench/workload.c OPTIONS -O2 -pthread)
 if(NOT PEAT_FLAVOURS OR PEAT_SANITIZE)
     return()
 endif()

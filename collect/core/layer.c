@@ -10,7 +10,6 @@
 #include "collect/core/sites.h"
 #include "collect/core/warn.h"
 
-#define FLATTEN __attribute__((flatten))
 #define CALL_KEY UINT64_C(0x6c617965) /* of a layer's call, once something is recorded inside it */
 
 /* The outermost call of any layer that this thread is in, and its latest run of idle polls. */

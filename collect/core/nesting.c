@@ -56,7 +56,7 @@ void nesting_open_call(struct thread *thread)
     live->pending_at = 0;
 }
 
-void recorder_close_call(struct call *call)
+void nesting_close_call(struct call *call)
 {
     struct thread *thread = call->thread;
     close_down_to(thread, call->level + 1, call->end);
@@ -131,10 +131,9 @@ void nesting_keep_pending(struct thread *thread)
     struct live_slot *live = thread->slot.live;
     if (thread->level > call->level + (call->mode & MODE_TIMED ? 1 : 0))
         return;
-    uint64_t words[4];
-    signature_words(words, &call->signature);
-    words[3] |= thread->level > call->level ? (uint64_t)RECORD_CLOSES << 48 : 0;
-    signature_store(&live->pending[0], words); /* it may be pending already, so never without its flag */
+    struct trace_signature pending = call->signature;
+    pending.flags |= thread->level > call->level ? RECORD_CLOSES : 0;
+    signature_assign(&live->pending[0], pending); /* it may be pending already, so never without its flag */
     live->pending_start = thread->last;
     __atomic_store_n(&live->pending_at, live->record_count + 1, __ATOMIC_RELEASE);
 }

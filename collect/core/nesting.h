@@ -25,6 +25,9 @@ ALWAYS_INLINE struct thread *nesting_if_available(struct thread *thread)
 /* The program has been called back: the call in progress becomes an open event, unless it is one already. */
 void nesting_open_call(struct thread *thread);
 
+/* Commits a call that has become one. */
+void nesting_close_call(struct call *call);
+
 void nesting_open_region(struct thread *thread, uint64_t key, uint32_t site);
 
 /* Closes the innermost region with this key, and any inside it. An unknown key does nothing. */

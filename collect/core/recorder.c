@@ -139,14 +139,10 @@ void recorder_flush(struct thread *thread)
     errno = saved;
 }
 
-void recorder_append_long(struct thread *thread, uint64_t gap, uint64_t duration)
+void recorder_put_high_halves(struct thread *thread, uint64_t gap, uint64_t duration)
 {
     struct trace_signature signature = signature_of(KIND_LONG, TRACE_NONE, RECORD_PART);
-    struct live_slot *live = thread->slot.live;
-    uint32_t number = recorder_intern(thread, &signature);
-    live->records[live->record_count] =
-        (struct trace_record){(uint32_t)(gap >> 32), (uint32_t)(duration >> 32), number};
-    __atomic_store_n(&live->record_count, live->record_count + 1, __ATOMIC_RELEASE);
+    recorder_put(thread, signature_pack(&signature), (uint32_t)(gap >> 32), (uint32_t)(duration >> 32));
 }
 
 void recorder_mark(struct thread *thread, enum record_kind kind, uint32_t site)
@@ -187,6 +183,17 @@ void recorder_enter_slow(struct call *call)
     call->start = call->mode & MODE_TIMED || recorder_thread_count > 1 ? clock_now() : call->thread->last;
 }
 
+void recorder_commit_slow(struct call *call)
+{
+    struct thread *thread = call->thread;
+    if (thread->level > call->level) {
+        nesting_close_call(call);
+        return;
+    }
+    uint64_t gap = recorder_advance(thread, call->start);
+    recorder_append(thread, &call->signature, gap, recorder_advance(thread, call->end));
+}
+
 void recorder_end_slow(struct call *call)
 {
     struct thread *thread = call->thread;
@@ -217,7 +224,7 @@ static bool extend_polls(struct thread *thread, uint32_t site, uint64_t start, u
     thread->last = end;
     if (member == thread->polls_end) {
         struct trace_signature part = signature_of(KIND_POLL, site, RECORD_PART);
-        thread->polls_end = recorder_put(thread, &part, 1, end - start);
+        thread->polls_end = recorder_put(thread, signature_pack(&part), 1, (uint32_t)(end - start));
     } else {
         live->records[member].gap++;
         live->records[member].duration += (uint32_t)(end - start);
@@ -236,9 +243,11 @@ void recorder_fold_poll(struct thread *thread, uint32_t site, uint64_t start, ui
     struct trace_signature part = signature_of(KIND_POLL, site, RECORD_PART);
     uint64_t gap = recorder_advance(thread, start);
     thread->polls_start = thread->last;
-    uint64_t duration = recorder_advance(thread, end);
-    thread->polls_first = recorder_put(thread, &run, gap, duration) - 1;
-    thread->polls_end = recorder_put(thread, &part, 1, duration);
+    uint32_t duration = (uint32_t)recorder_advance(thread, end);
+    if (gap >> 32)
+        recorder_put_high_halves(thread, gap, 0);
+    thread->polls_first = recorder_put(thread, signature_pack(&run), (uint32_t)gap, duration) - 1;
+    thread->polls_end = recorder_put(thread, signature_pack(&part), 1, duration);
 }
 
 void recorder_commit_poll(struct call *call)
@@ -247,7 +256,7 @@ void recorder_commit_poll(struct call *call)
     struct trace_signature *signature = &call->signature;
     if (thread->level > call->level || call->mode & MODE_COUNTERS ||
         !recorder_can_fold(call->start, call->end)) {
-        signature_reset(signature, KIND_CALL, signature->site, signature->flags & RECORD_UNTIMED);
+        signature_make_plain(signature);
         recorder_commit(call);
         return;
     }

@@ -3,19 +3,11 @@
 #pragma once
 
 #include "collect/core/clock.h"
+#include "collect/core/signature.h"
 #include "collect/core/store.h"
-#include "collect/format/hash.h"
-
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define OUT_OF_LINE __attribute__((noinline)) /* even where a caller inlines all that it can */
-#define EXPORTED __attribute__((visibility("default")))
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-#define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 
 #define SITE_CACHE_BITS 8
-#define SIGNATURE_INDEX_BITS 10
+#define SIGNATURE_INDEX_BITS 11
 #define HEADROOM 16U /* records and signatures that may follow the check for a full block */
 
 enum thread_state {
@@ -68,8 +60,8 @@ struct thread {
     struct thread_counters *counters;
     /* Both have two ways, so that two hot entries cannot keep evicting each other. */
     struct cached_site sites[1 << SITE_CACHE_BITS][2];
-    uint16_t signatures[1 << SIGNATURE_INDEX_BITS][2]; /* low halves of their numbers */
-    uint16_t latest, followers[SIGNATURE_RING];        /* which signature came after each, the last time */
+    uint16_t signatures[1 << SIGNATURE_INDEX_BITS]
+                       [2]; /* a place in the ring, and above it some bits of the hash */
 };
 
 extern THREAD_LOCAL struct thread *current_thread;
@@ -94,9 +86,9 @@ void recorder_finish(void);
 void recorder_mark(struct thread *thread, enum record_kind kind, uint32_t site);
 
 OUT_OF_LINE void recorder_flush(struct thread *thread);
-OUT_OF_LINE void recorder_append_long(struct thread *thread, uint64_t gap, uint64_t duration);
+OUT_OF_LINE void recorder_put_high_halves(struct thread *thread, uint64_t gap, uint64_t duration);
 OUT_OF_LINE void recorder_enter_slow(struct call *call);
-OUT_OF_LINE void recorder_close_call(struct call *call);
+OUT_OF_LINE void recorder_commit_slow(struct call *call);
 OUT_OF_LINE void recorder_end_slow(struct call *call);
 void recorder_attend(struct thread *thread);
 
@@ -131,117 +123,61 @@ static inline const struct cached_site *site_cache_put(struct thread *thread, st
     return ways;
 }
 
-ALWAYS_INLINE struct trace_signature signature_of(enum record_kind kind, uint32_t site, unsigned flags)
+/* Whether an entry of the index names a recent signature with these words. Gives its number. */
+ALWAYS_INLINE bool recorder_knows(const struct live_slot *live, uint32_t entry, uint32_t check,
+                                  struct signature_words words, uint32_t *number)
 {
-    return (struct trace_signature){.site = site,
-                                    .comm = TRACE_NONE,
-                                    .peer = PEER_NONE,
-                                    .kind = (uint16_t)kind,
-                                    .flags = (uint16_t)flags};
+    uint32_t place = entry ^ check;
+    if (place >= SIGNATURE_RING || !likely(signature_equals(&live->ring[place], words)))
+        return false;
+    uint32_t newest = live->signature_count - 1, age = (newest - place) % SIGNATURE_RING;
+    *number = newest - age;
+    return likely(age < SIGNATURE_WINDOW);
 }
 
-/* Reads field by field, as they were stored: a wider load would wait for the stores to retire, which takes
- * as long as the rest of the call. So the fast paths never assign a whole signature. */
-ALWAYS_INLINE void signature_words(uint64_t *words, const struct trace_signature *signature)
+ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, struct live_slot *live,
+                                       struct signature_words words)
 {
-    uint64_t bytes = (uint64_t)signature->bytes;
-    uint32_t site = signature->site, comm = signature->comm, link = signature->link;
-    uint32_t peer = (uint32_t)signature->peer, tag = (uint32_t)signature->tag;
-    uint32_t kind = signature->kind, flags = signature->flags;
-    __asm__("" : "+r"(site), "+r"(comm), "+r"(peer), "+r"(tag), "+r"(link), "+r"(kind), "+r"(flags));
-    words[0] = bytes;
-    words[1] = site | (uint64_t)comm << 32;
-    words[2] = peer | (uint64_t)tag << 32;
-    words[3] = link | (uint64_t)(kind | flags << 16) << 32;
-}
-
-ALWAYS_INLINE void signature_store(struct trace_signature *signature, const uint64_t *words)
-{
-#pragma GCC unroll 4
-    for (size_t i = 0; i < 4; i++)
-        memcpy((char *)signature + i * sizeof *words, &words[i], sizeof *words);
-}
-
-ALWAYS_INLINE void signature_copy(struct trace_signature *to, const struct trace_signature *from)
-{
-    uint64_t words[4];
-    signature_words(words, from);
-    signature_store(to, words);
-}
-
-ALWAYS_INLINE void signature_reset(struct trace_signature *signature, enum record_kind kind, uint32_t site,
-                                   unsigned flags)
-{
-    struct trace_signature blank = signature_of(kind, site, flags);
-    signature->bytes = blank.bytes;
-    signature->site = blank.site;
-    signature->comm = blank.comm;
-    signature->peer = blank.peer;
-    signature->tag = blank.tag;
-    signature->link = blank.link;
-    signature->kind = blank.kind;
-    signature->flags = blank.flags;
-}
-
-/* Whether the signature with this low half of a number is recent, and has these words. */
-ALWAYS_INLINE bool signature_is(const struct live_slot *live, uint16_t number, const uint64_t *words)
-{
-    uint64_t known[4];
-    memcpy(known, &live->ring[number % SIGNATURE_RING], sizeof known);
-    return !((known[0] ^ words[0]) | (known[1] ^ words[1]) | (known[2] ^ words[2]) | (known[3] ^ words[3])) &&
-           (uint16_t)(live->signature_count - 1 - number) < SIGNATURE_WINDOW;
-}
-
-ALWAYS_INLINE uint16_t signature_find_or_add(struct thread *thread, const uint64_t *words)
-{
-    uint64_t hash = words[0] * HASH_MULTIPLIER + words[1] * UINT64_C(0xbf58476d1ce4e5b9) +
-                    words[2] * UINT64_C(0x94d049bb133111eb) + words[3] * UINT64_C(0xff51afd7ed558ccd);
+    uint64_t hash = signature_hash(words);
     uint16_t *ways = thread->signatures[hash >> (64 - SIGNATURE_INDEX_BITS)];
-    struct live_slot *live = thread->slot.live;
-    for (int way = 0; way < 2; way++)
-        if (signature_is(live, ways[way], words))
-            return ways[way];
-    uint32_t count = live->signature_count;
-    signature_store(&live->ring[count % SIGNATURE_RING], words);
-    __atomic_store_n(&live->signature_count, count + 1, __ATOMIC_RELEASE);
-    if (unlikely(count - live->first_signature >= SIGNATURE_WINDOW - HEADROOM))
+    uint32_t check = (uint32_t)(hash >> 37) & UINT16_MAX & -SIGNATURE_RING, number;
+    if (likely(recorder_knows(live, ways[0], check, words, &number)) ||
+        recorder_knows(live, ways[1], check, words, &number))
+        return number;
+    number = live->signature_count;
+    signature_store(&live->ring[number % SIGNATURE_RING], words);
+    __atomic_store_n(&live->signature_count, number + 1, __ATOMIC_RELEASE);
+    if (unlikely(number - live->first_signature >= SIGNATURE_WINDOW - HEADROOM))
         thread->record_limit = 0;
     ways[1] = ways[0];
-    return ways[0] = (uint16_t)count;
-}
-
-/* Programs loop, so the follower of the last signature is tried before the hash. */
-ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, const struct trace_signature *signature)
-{
-    uint64_t words[4];
-    signature_words(words, signature);
-    const struct live_slot *live = thread->slot.live;
-    uint16_t *follower = &thread->followers[thread->latest % SIGNATURE_RING], number = *follower;
-    if (!likely(signature_is(live, number, words)))
-        number = *follower = signature_find_or_add(thread, words);
-    thread->latest = number;
-    uint32_t newest = live->signature_count - 1;
-    return newest - (uint16_t)(newest - number);
+    ways[0] = (uint16_t)(check | number % SIGNATURE_RING);
+    return number;
 }
 
 /* Appends a record without checking for a full block. Returns the block's records. */
-ALWAYS_INLINE uint32_t recorder_put(struct thread *thread, const struct trace_signature *signature,
-                                    uint64_t gap, uint64_t duration)
+ALWAYS_INLINE uint32_t recorder_put(struct thread *thread, struct signature_words words, uint32_t gap,
+                                    uint32_t duration)
 {
-    if (unlikely((gap | duration) >> 32))
-        recorder_append_long(thread, gap, duration);
     struct live_slot *live = thread->slot.live;
-    uint32_t number = recorder_intern(thread, signature), count = live->record_count;
-    live->records[count] = (struct trace_record){(uint32_t)gap, (uint32_t)duration, number};
+    uint32_t number = recorder_intern(thread, live, words), count = live->record_count;
+    live->records[count] = (struct trace_record){gap, duration, number};
     __atomic_store_n(&live->record_count, count + 1, __ATOMIC_RELEASE);
     return count + 1;
+}
+
+ALWAYS_INLINE void recorder_append_short(struct thread *thread, struct signature_words words, uint32_t gap,
+                                         uint32_t duration)
+{
+    if (unlikely(recorder_put(thread, words, gap, duration) >= thread->record_limit))
+        recorder_flush(thread);
 }
 
 ALWAYS_INLINE void recorder_append(struct thread *thread, const struct trace_signature *signature,
                                    uint64_t gap, uint64_t duration)
 {
-    if (unlikely(recorder_put(thread, signature, gap, duration) >= thread->record_limit))
-        recorder_flush(thread);
+    if (unlikely((gap | duration) >> 32))
+        recorder_put_high_halves(thread, gap, duration);
+    recorder_append_short(thread, signature_pack(signature), (uint32_t)gap, (uint32_t)duration);
 }
 
 /* Moves the thread's clock to `time`, though never backwards, and returns by how much. */
@@ -256,7 +192,8 @@ ALWAYS_INLINE uint64_t recorder_advance(struct thread *thread, uint64_t time)
 ALWAYS_INLINE void recorder_begin(struct call *call, struct thread *thread, uint32_t site, unsigned mode)
 {
     thread->state = THREAD_BUSY;
-    signature_reset(&call->signature, KIND_CALL, site, mode & MODE_UNTIMED ? RECORD_UNTIMED : 0);
+    signature_assign(&call->signature,
+                     signature_of(KIND_CALL, site, mode & MODE_UNTIMED ? RECORD_UNTIMED : 0));
     call->thread = thread;
     call->mode = mode;
     call->level = thread->level;
@@ -270,7 +207,7 @@ ALWAYS_INLINE void recorder_pending_part(struct call *call, const struct trace_s
 {
     struct live_slot *live = call->thread->slot.live;
     if (live->pending_count < LIVE_PENDING)
-        signature_copy(&live->pending[live->pending_count++], part);
+        signature_assign(&live->pending[live->pending_count++], *part);
 }
 
 /* 2. The signature says what is about to be done. The real function is next. */
@@ -282,7 +219,7 @@ ALWAYS_INLINE void recorder_enter(struct call *call)
         call->start = clock_now();
     else
         recorder_enter_slow(call);
-    signature_copy(&live->pending[0], &call->signature);
+    signature_store(&live->pending[0], signature_load(&call->signature));
     live->pending_start = call->start;
     __atomic_store_n(&live->pending_at, live->record_count + 1, __ATOMIC_RELEASE);
     thread->state = THREAD_INSIDE;
@@ -299,12 +236,13 @@ ALWAYS_INLINE void recorder_leave(struct call *call)
 ALWAYS_INLINE void recorder_commit(struct call *call)
 {
     struct thread *thread = call->thread;
-    if (unlikely(thread->level > call->level)) {
-        recorder_close_call(call);
+    uint64_t gap = call->start - thread->last, duration = call->end - call->start;
+    if (unlikely(thread->level > call->level || (gap | duration) >> 32)) {
+        recorder_commit_slow(call);
         return;
     }
-    uint64_t gap = recorder_advance(thread, call->start);
-    recorder_append(thread, &call->signature, gap, recorder_advance(thread, call->end));
+    thread->last = call->end;
+    recorder_append_short(thread, signature_load(&call->signature), (uint32_t)gap, (uint32_t)duration);
 }
 
 ALWAYS_INLINE void recorder_part(struct call *call, const struct trace_signature *part)

@@ -38,7 +38,7 @@ static struct {
     struct trace_header header;
     struct store_paths paths;
     int journal, live;
-    size_t journal_size, live_size;
+    size_t live_size;
     uint32_t counts[TABLE_COUNT];
     struct held_entry *held, **held_end;
     size_t held_size;
@@ -91,11 +91,9 @@ void store_out_of_memory(void)
     store_unlock();
 }
 
-static bool write_entry(struct iovec *parts, int count)
+static bool write_entry(const struct iovec *parts, int count)
 {
-    size_t size = total_size(parts, count);
-    int failure = write_at(store.journal, parts, count, store.journal_size);
-    store.journal_size += size;
+    int failure = tail_append(store.head, store.journal, parts, count);
     if (failure)
         store_fail_locked(store.paths.folder, failure);
     return !failure;
@@ -131,33 +129,9 @@ static void write_held_entries(void)
     store.held_end = &store.held;
 }
 
-static bool write_communicators(void)
+static bool append(const struct iovec *parts, int count, bool hold)
 {
-    struct live_head *head = store.head;
-    struct journal_entry entry = {TABLE_COMMUNICATOR, head->communicator_count};
-    struct iovec parts[] = {{&entry, sizeof entry},
-                            {head->communicators, entry.rows * sizeof *head->communicators}};
-    if (entry.rows && !write_entry(parts, 2))
-        return false;
-    __atomic_store_n(&head->communicator_count, 0, __ATOMIC_RELEASE);
-    __atomic_store_n(&head->first_communicator, store.counts[TABLE_COMMUNICATOR], __ATOMIC_RELEASE);
-    return true;
-}
-
-/* Some programs make them in a loop, so they wait in the live file and cost no system call each. */
-static uint32_t define_communicator(const struct trace_communicator *row)
-{
-    struct live_head *head = store.head;
-    if (head->communicator_count % LIVE_COMMUNICATORS == 0 && !write_communicators())
-        return TRACE_NONE;
-    head->communicators[head->communicator_count] = *row;
-    __atomic_store_n(&head->communicator_count, head->communicator_count + 1, __ATOMIC_RELEASE);
-    return store.counts[TABLE_COMMUNICATOR]++;
-}
-
-static bool append(struct iovec *parts, int count, bool hold)
-{
-    if (store.state == STORE_ENDED || !write_communicators())
+    if (store.state == STORE_ENDED)
         return false;
     return hold || store.state == STORE_EARLY ? hold_entry(parts, count) : write_entry(parts, count);
 }
@@ -183,8 +157,6 @@ uint32_t store_define_locked(enum trace_table table, const void *row)
     bool totals_only = store.header.flags & HEADER_TOTALS_ONLY;
     if (totals_only && (table == TABLE_COMMUNICATOR || table == TABLE_NAME || table == TABLE_NEIGHBOUR))
         return TRACE_NONE;
-    if (table == TABLE_COMMUNICATOR && store.state == STORE_OPEN)
-        return define_communicator(row);
     if (!append(parts, 2, false) || (totals_only && table == TABLE_SITE && !keep_site(row)))
         return TRACE_NONE;
     return store.counts[table]++;
@@ -235,7 +207,7 @@ static void *map_memory(void *address, size_t size)
  * file is SIGBUS on a full disk. */
 static int move_to_file(void *memory, size_t size, size_t place)
 {
-    int failure = write_at(store.live, &(struct iovec){memory, size}, 1, place);
+    int failure = write_at(store.live, memory, size, place);
     if (!failure && mmap(memory, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, store.live,
                          (off_t)place) == MAP_FAILED)
         failure = errno;
@@ -254,12 +226,10 @@ void store_start(void)
     store.live_size = live_head_size(header->flags & HEADER_TOTALS_ONLY);
     store_lock();
     store.head = map_memory(NULL, store.live_size);
-    if (store.head) {
+    if (store.head)
         memcpy(store.head->magic, LIVE_MAGIC, MAGIC_SIZE);
-        store.head->size = store.live_size;
-    } else {
+    else
         store_fail_locked("cannot record", ENOMEM);
-    }
     take_anchor();
     header->first_ticks = header->last_ticks;
     header->first_steady = header->last_steady;
@@ -378,6 +348,26 @@ bool store_early_is_full(void)
     return store.state == STORE_EARLY && store.held_size > EARLY_LIMIT;
 }
 
+/* `local` is the folder of a live file that is not beside the journal, or NULL. */
+static int begin_journal(const char *local)
+{
+    struct trace_header header = store.header;
+    header.flags |= settings[SET_USE_REALTIME_DUMP].number ? 0 : HEADER_STOPPED;
+    struct trace_setting setting = {SETTING_LIVE_FILE, ""};
+    snprintf(setting.value, sizeof setting.value, "%s", local ? local : "");
+    struct journal_entry entries[] = {{TABLE_HEADER, 1}, {TABLE_SETTING, 1}};
+    struct iovec parts[] = {{JOURNAL_MAGIC, MAGIC_SIZE},
+                            {&entries[0], sizeof *entries},
+                            {&header, sizeof header},
+                            {&entries[1], sizeof *entries},
+                            {&setting, sizeof setting}};
+    int failure = tail_append(store.head, store.journal, parts, local ? 5 : 3);
+    if (failure)
+        return failure;
+    write_held_entries();
+    return tail_write(store.head, store.journal);
+}
+
 /* The journal gets its name last, so one that can be found always has a header and a live file. */
 static int create_files(const char **place)
 {
@@ -396,18 +386,8 @@ static int create_files(const char **place)
     int failure = store.live < 0 ? errno : move_to_file(store.head, store.live_size, 0);
     if (failure && local)
         *place = local;
-    if (local)
-        setting_locked(SETTING_LIVE_FILE, local);
-
-    struct trace_header header = store.header;
-    header.flags |= settings[SET_USE_REALTIME_DUMP].number ? 0 : HEADER_STOPPED;
-    struct journal_entry entry = {TABLE_HEADER, 1};
-    struct iovec parts[] = {{JOURNAL_MAGIC, MAGIC_SIZE}, {&entry, sizeof entry}, {&header, sizeof header}};
-    store.journal_size = total_size(parts, 3);
     if (!failure)
-        failure = write_at(store.journal, parts, 3, 0);
-    if (!failure)
-        write_held_entries();
+        failure = begin_journal(local);
     if (!failure && store.state == STORE_EARLY && rename(temporary, paths->journal) != 0)
         failure = errno;
     if (failure || store.state != STORE_EARLY) {
@@ -462,6 +442,7 @@ const struct store_paths *store_close(void)
         take_anchor();
         store.header.flags |= HEADER_FINISHED;
         whole = store_define_locked(TABLE_HEADER, &store.header) != TRACE_NONE;
+        tail_write(store.head, store.journal); /* should it fail, the live file still has the tail */
     }
     store.state = STORE_ENDED;
     store_unlock();

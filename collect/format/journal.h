@@ -2,6 +2,8 @@
  * and the live file, in which each thread maps a slot for its latest block. Both are in host byte order. */
 #pragma once
 
+#include <string.h>
+
 #include "collect/format/schema.h"
 
 #define JOURNAL_MAGIC "PEATJRNL"
@@ -9,9 +11,8 @@
 #define MAGIC_SIZE 8
 
 /* The journal is the magic and then entries, each followed by its rows. The first entry is the header,
- * which a later one replaces. A block's entry has one journal_block, and then its packed signatures
- * and records (packing.h).
- * An entry cut short by a kill ends the journal. */
+ * which a later one replaces, and any SETTING_LIVE_FILE is the second. A block's entry has one journal_block,
+ * and then its packed signatures and records (packing.h). An entry cut short by a kill ends the journal. */
 struct journal_entry {
     uint32_t table, rows;
 };
@@ -27,7 +28,7 @@ _Static_assert(SIGNATURE_WINDOW * sizeof(struct trace_signature) <= BLOCK_TABLE_
 #define LIVE_ALIGNMENT 65536U /* of every part of the live file: the largest page size in use */
 #define LIVE_SLOT_SIZE (2 * LIVE_ALIGNMENT)
 #define LIVE_MAX_TOTALS 1024U
-#define LIVE_COMMUNICATORS 1024U
+#define JOURNAL_TAIL 65536U /* aligned writes of this size cost a third of what a block's own would */
 
 /* A count is stored after the rows that it covers, so that a kill at any instruction leaves a true slot. */
 struct live_slot {
@@ -48,8 +49,11 @@ _Static_assert(sizeof(struct live_slot) == 109184, "a stored slot keeps its size
 /* Copies the signatures that the slot's block defines, which are at most SIGNATURE_WINDOW. */
 static inline void live_slot_signatures(const struct live_slot *slot, struct trace_signature *signatures)
 {
-    for (uint32_t number = slot->first_signature; number != slot->signature_count; number++)
-        *signatures++ = slot->ring[number % SIGNATURE_RING];
+    size_t count = slot->signature_count - slot->first_signature,
+           first = slot->first_signature % SIGNATURE_RING;
+    size_t before_wrap = count < SIGNATURE_RING - first ? count : SIGNATURE_RING - first;
+    memcpy(signatures, &slot->ring[first], before_wrap * sizeof *signatures);
+    memcpy(signatures + before_wrap, slot->ring, (count - before_wrap) * sizeof *signatures);
 }
 
 /* A statistics-only run folds each block into the other of two copies, and then switches. */
@@ -63,10 +67,9 @@ struct live_head {
     char magic[MAGIC_SIZE];
     uint32_t flags; /* added to the header's: a full disk has no room for another journal entry */
     uint32_t current_totals;
-    uint64_t size; /* of the head; the slots follow */
-    /* The latest rows of that table, which go to the journal before any other entry does. */
-    uint32_t first_communicator, communicator_count;
-    struct trace_communicator communicators[LIVE_COMMUNICATORS];
+    /* The journal's bytes from the last multiple of JOURNAL_TAIL, unless its file has them already. */
+    uint64_t journal_size;
+    char tail[JOURNAL_TAIL];
     struct live_totals totals[]; /* two, in a statistics-only run */
 };
 

@@ -15,6 +15,7 @@
 #include "collect/format/source.h"
 
 #define MAX_THREADS (1U << 26)
+#define WINDOW 2048 /* read at once, for the sake of many small entries */
 
 struct cursor {
     uint64_t next_entry, position, left; /* `left` rows at `position` in the file, or in `unpacked` */
@@ -25,12 +26,14 @@ struct journal_source {
     struct source source;
     const char *path;
     int file;
-    uint64_t size;
+    uint64_t file_size, size; /* without and with what the live file's tail adds */
+    struct live_copy live;
+    uint64_t window_start, window_size;
+    char window[WINDOW];
     uint64_t counts[TABLE_COUNT]; /* without the tails */
     struct cursor cursors[TABLE_COUNT];
     struct row_buffer tails[TABLE_COUNT];
     char local_live[sizeof((struct trace_setting *)0)->value];
-    struct totals_context totals;
     uint32_t *blocks; /* of each thread */
     size_t threads;
     uint32_t unpacked[2][BLOCK_TABLE_BYTES / sizeof(uint32_t)]; /* a block's signatures, and one's records */
@@ -43,15 +46,35 @@ struct entry {
     uint64_t rows[TABLE_COUNT], position[TABLE_COUNT], bytes[TABLE_COUNT], end;
 };
 
-static bool read_at(const struct journal_source *journal, void *data, size_t size, uint64_t position)
+static bool read_uncached(const struct journal_source *journal, char *data, size_t size, uint64_t position)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(journal->file, (char *)data + done, size - done, (off_t)(position + done));
+    uint64_t end = position + size, file_end = end < journal->file_size ? end : journal->file_size;
+    while (position < file_end) {
+        ssize_t got = pread(journal->file, data, file_end - position, (off_t)position);
         if (got <= 0)
             return false;
-        done += (size_t)got;
+        data += got;
+        position += (uint64_t)got;
     }
+    if (position < end)
+        memcpy(data, ((const struct live_head *)journal->live.data)->tail + position % JOURNAL_TAIL,
+               end - position);
     return true;
+}
+
+static bool read_at(struct journal_source *journal, void *data, size_t size, uint64_t position)
+{
+    if (position + size > journal->size)
+        return false;
+    if (size > WINDOW / 2)
+        return read_uncached(journal, data, size, position);
+    if (position < journal->window_start || position + size > journal->window_start + journal->window_size) {
+        size_t length = journal->size - position < WINDOW ? journal->size - position : WINDOW;
+        journal->window_start = position;
+        journal->window_size = read_uncached(journal, journal->window, length, position) ? length : 0;
+    }
+    memcpy(data, journal->window + (position - journal->window_start), size);
+    return journal->window_size >= size;
 }
 
 static void entry_add(struct entry *entry, unsigned table, uint64_t rows, uint64_t bytes)
@@ -64,17 +87,18 @@ static void entry_add(struct entry *entry, unsigned table, uint64_t rows, uint64
 
 enum entry_state { ENTRY_WHOLE, ENTRY_CUT, ENTRY_DAMAGED };
 
-static enum entry_state entry_read(const struct journal_source *journal, uint64_t position,
-                                   struct entry *entry)
+static enum entry_state entry_read(struct journal_source *journal, uint64_t position, struct entry *entry)
 {
     struct {
         struct journal_entry head;
         struct journal_block packed;
     } start = {0};
-    ssize_t got = pread(journal->file, &start, sizeof start, (off_t)position);
+    size_t left = journal->size - position;
+    if (!read_at(journal, &start, left < sizeof start ? left : sizeof start, position))
+        return ENTRY_DAMAGED;
     /* A node that lost power can leave zeros in place of the last writes. */
-    if (got < (ssize_t)sizeof start.head || (start.head.table == 0 && start.head.rows == 0))
-        return got < 0 ? ENTRY_DAMAGED : ENTRY_CUT;
+    if (left < sizeof start.head || (start.head.table == 0 && start.head.rows == 0))
+        return ENTRY_CUT;
     uint32_t table = start.head.table;
     if (table >= TABLE_COUNT || table == TABLE_SIGNATURE || table == TABLE_RECORD ||
         ((table == TABLE_BLOCK || table == TABLE_HEADER) && start.head.rows != 1))
@@ -179,9 +203,10 @@ static bool enter_next_entry(struct journal_source *journal, enum trace_table ta
         (struct cursor){entry.end, unpacked ? 0 : entry.position[table], entry.rows[table], cursor->done};
     size_t row_size = trace_schemas[table].row_size, size = cursor->left * row_size,
            bytes = entry.bytes[table];
-    return !unpacked || (size <= BLOCK_TABLE_BYTES && bytes <= sizeof journal->packed &&
-                         read_at(journal, journal->packed, bytes, entry.position[table]) &&
-                         packing_unpack(unpacked, size, row_size, journal->packed, bytes));
+    return !unpacked || !size ||
+           (size <= BLOCK_TABLE_BYTES && bytes <= sizeof journal->packed &&
+            read_at(journal, journal->packed, bytes, entry.position[table]) &&
+            packing_unpack(unpacked, size, row_size, journal->packed, bytes));
 }
 
 static bool journal_read(struct source *source, enum trace_table table, void *rows, size_t count,
@@ -216,77 +241,93 @@ static bool journal_read(struct source *source, enum trace_table table, void *ro
     return true;
 }
 
-static bool read_settings(struct journal_source *journal, struct format_error *error)
+static bool take_totals(struct journal_source *journal, struct format_error *error)
 {
-    struct trace_setting *settings;
-    size_t count;
-    bool good = source_read_table(&journal->source, TABLE_SETTING, (void **)&settings, &count, error);
+    struct totals_context context = {0};
+    struct trace_setting *settings = NULL;
+    struct trace_site *sites = NULL;
+    size_t count = 0;
+    bool good = source_read_table(&journal->source, TABLE_SETTING, (void **)&settings, &count, error) &&
+                source_read_table(&journal->source, TABLE_SITE, (void **)&sites, &context.site_count, error);
     const char *boundaries = NULL;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         if (strcmp(settings[i].name, SETTING_BOUNDARIES) == 0)
             boundaries = settings[i].value;
-        if (strcmp(settings[i].name, SETTING_LIVE_FILE) != 0)
-            continue;
-        /* The trace names only the folder, so it cannot point a tool at some other file. */
-        char name[NAME_SIZE];
-        const char *slash = strrchr(journal->path, '/');
-        names_with_extension(name, sizeof name, slash ? slash + 1 : journal->path, "live");
-        if (snprintf(journal->local_live, sizeof journal->local_live, "%s/%s", settings[i].value, name) >=
-            (int)sizeof journal->local_live)
-            journal->local_live[0] = '\0';
-    }
     struct format_error ignored;
-    size_bins_parse(&journal->totals.bins, boundaries, &ignored);
+    size_bins_parse(&context.bins, boundaries, &ignored);
+    context.sites = sites;
+    good = good && live_copy_take_totals(&journal->live, &context, journal->tails);
     free(settings);
+    free(sites);
     return good;
 }
 
-static bool take_live(struct journal_source *journal, const struct live_copy *live,
-                      struct format_error *error)
+static bool take_live(struct journal_source *journal, struct format_error *error)
 {
     struct trace_header *header = &journal->source.header;
-    header->flags |= ((const struct live_head *)live->data)->flags & HEADER_STOPPED;
-    bool good;
-    if (header->flags & HEADER_TOTALS_ONLY) {
-        void *sites;
-        good = source_read_table(&journal->source, TABLE_SITE, &sites, &journal->totals.site_count, error);
-        journal->totals.sites = sites;
-        good = good && live_copy_take_totals(live, &journal->totals, journal->tails);
-        free(sites);
-    } else {
-        good = live_copy_take_blocks(live, journal->blocks, journal->threads, journal->tails) &&
-               live_copy_take_communicators(live, journal->counts[TABLE_COMMUNICATOR], journal->tails);
-    }
-    return good || format_fail(error, "%s: the live file beside it is damaged", journal->path);
+    const struct live_head *head = (const struct live_head *)journal->live.data;
+    header->flags |= head ? head->flags & HEADER_STOPPED : HEADER_STOPPED;
+    return !head ||
+           (header->flags & HEADER_TOTALS_ONLY
+                ? take_totals(journal, error)
+                : live_copy_take_blocks(&journal->live, journal->blocks, journal->threads, journal->tails)) ||
+           format_fail(error, "%s: the live file beside it is damaged", journal->path);
+}
+
+/* The trace names only the folder of a node-local live file, so it cannot point a tool at some other file. */
+static void find_local_live(struct journal_source *journal)
+{
+    struct {
+        struct journal_entry entry;
+        struct trace_setting setting;
+    } second;
+    off_t position = MAGIC_SIZE + sizeof second.entry + sizeof(struct trace_header);
+    if (pread(journal->file, &second, sizeof second, position) != sizeof second ||
+        second.entry.table != TABLE_SETTING ||
+        strncmp(second.setting.name, SETTING_LIVE_FILE, sizeof second.setting.name) != 0)
+        return;
+    char name[NAME_SIZE];
+    const char *slash = strrchr(journal->path, '/');
+    names_with_extension(name, sizeof name, slash ? slash + 1 : journal->path, "live");
+    if (snprintf(journal->local_live, sizeof journal->local_live, "%.*s/%s", (int)sizeof second.setting.value,
+                 second.setting.value, name) >= (int)sizeof journal->local_live)
+        journal->local_live[0] = '\0';
+}
+
+/* The live file is read first: if the rank still runs, the journal then has all that it refers to. */
+static bool measure(struct journal_source *journal)
+{
+    char beside[NAME_SIZE];
+    names_with_extension(beside, sizeof beside, journal->path, "live");
+    find_local_live(journal);
+    if (!live_copy_read(&journal->live, journal->local_live)) /* of which the one beside is only a snapshot */
+        live_copy_read(&journal->live, beside);
+    struct stat status;
+    if (fstat(journal->file, &status) != 0)
+        return false;
+    journal->size = journal->file_size = (uint64_t)status.st_size;
+    const struct live_head *head = (const struct live_head *)journal->live.data;
+    if (head && head->journal_size > journal->size &&
+        head->journal_size / JOURNAL_TAIL == journal->size / JOURNAL_TAIL)
+        journal->size = head->journal_size;
+    journal->source.bytes = journal->size;
+    return true;
 }
 
 static bool load(struct journal_source *journal, struct format_error *error)
 {
-    /* The live file is read first: if the rank still runs, the journal then has all that it refers to. */
-    char path[NAME_SIZE], magic[MAGIC_SIZE];
-    struct live_copy live, local = {0};
-    names_with_extension(path, sizeof path, journal->path, "live");
-    live_copy_read(&live, path);
-
-    struct stat status;
-    bool good = fstat(journal->file, &status) == 0 && read_at(journal, magic, MAGIC_SIZE, 0) &&
-                memcmp(magic, JOURNAL_MAGIC, MAGIC_SIZE) == 0;
-    if (good)
-        journal->source.bytes = journal->size = (uint64_t)status.st_size;
-    else
-        format_error_set(error, "%s: this is not a PEAT journal", journal->path);
-    good = good && scan(journal, error) && read_settings(journal, error);
-
-    /* On a shared file system the file beside the journal is only a snapshot of the node's own. */
-    const struct live_copy *newest = good && live_copy_read(&local, journal->local_live) ? &local : &live;
-    if (good && newest->data)
-        good = take_live(journal, newest, error);
-    else
-        journal->source.header.flags |= HEADER_STOPPED;
+    char magic[MAGIC_SIZE];
+    if (!measure(journal) || journal->file_size < MAGIC_SIZE || !read_at(journal, magic, MAGIC_SIZE, 0) ||
+        memcmp(magic, JOURNAL_MAGIC, MAGIC_SIZE) != 0)
+        return format_fail(error, "%s: this is not a PEAT journal", journal->path);
+    if (!scan(journal, error) || !take_live(journal, error))
+        return false;
     journal->source.header.record_count = journal->counts[TABLE_RECORD] + journal->tails[TABLE_RECORD].count;
-    free(live.data);
-    free(local.data);
-    return good;
+    /* Only the tail is still needed, and a rank may have had many threads. */
+    char *head = journal->live.data ? realloc(journal->live.data, sizeof(struct live_head)) : NULL;
+    if (head)
+        journal->live = (struct live_copy){head, sizeof(struct live_head)};
+    return true;
 }
 
 static void journal_close(struct source *source)
@@ -296,6 +337,7 @@ static void journal_close(struct source *source)
     for (int table = 0; table < TABLE_COUNT; table++)
         free(journal->tails[table].rows);
     free(journal->blocks);
+    free(journal->live.data);
     free(journal);
 }
 

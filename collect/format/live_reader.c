@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 bool live_copy_read(struct live_copy *copy, const char *path)
 {
@@ -15,8 +16,11 @@ bool live_copy_read(struct live_copy *copy, const char *path)
     if (!file)
         return false;
     size_t size = (size_t)status.st_size / LIVE_ALIGNMENT * LIVE_ALIGNMENT;
-    char *data = size ? aligned_alloc(_Alignof(struct live_slot), size) : NULL;
-    if (data && fread(data, 1, size, file) == size && memcmp(data, LIVE_MAGIC, MAGIC_SIZE) == 0)
+    char *data = size >= live_head_size(false) ? aligned_alloc(_Alignof(struct live_slot), size) : NULL;
+    /* If the rank still runs, a tail that is read after the slots has all that they refer to. */
+    if (data && fread(data, 1, size, file) == size &&
+        pread(fileno(file), data, sizeof(struct live_head), 0) == sizeof(struct live_head) &&
+        memcmp(data, LIVE_MAGIC, MAGIC_SIZE) == 0)
         *copy = (struct live_copy){data, size};
     else
         free(data);
@@ -83,15 +87,6 @@ bool live_copy_take_blocks(const struct live_copy *copy, const uint32_t *blocks,
             return false;
     }
     return true;
-}
-
-bool live_copy_take_communicators(const struct live_copy *copy, uint64_t journalled, struct row_buffer *tails)
-{
-    const struct live_head *head = (const struct live_head *)copy->data;
-    uint64_t skip = journalled - head->first_communicator;
-    return head->communicator_count <= LIVE_COMMUNICATORS &&
-           (skip >= head->communicator_count ||
-            append(tails, TABLE_COMMUNICATOR, &head->communicators[skip], head->communicator_count - skip));
 }
 
 bool live_copy_take_totals(const struct live_copy *copy, const struct totals_context *context,

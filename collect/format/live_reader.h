@@ -22,7 +22,3 @@ bool live_copy_take_blocks(const struct live_copy *copy, const uint32_t *blocks,
                            struct row_buffer *tails);
 bool live_copy_take_totals(const struct live_copy *copy, const struct totals_context *context,
                            struct row_buffer *tails);
-
-/* Adds the communicators that follow the `journalled` ones. */
-bool live_copy_take_communicators(const struct live_copy *copy, uint64_t journalled,
-                                  struct row_buffer *tails);

@@ -14,7 +14,7 @@ void call_part(struct mpi_call *call, const struct trace_signature *part)
 
 void call_commit_plain(struct mpi_call *call)
 {
-    call_make_plain(call);
+    signature_make_plain(&call->base->signature);
     if (call->base->mode & MODE_UNTIMED)
         recorder_commit_poll(call->base);
     else

@@ -66,13 +66,6 @@ ALWAYS_INLINE struct trace_signature call_new_part(const struct mpi_call *call, 
     return signature_of(kind, whole->site, RECORD_PART | (whole->flags & RECORD_UNTIMED));
 }
 
-/* Leaves the call its timing and no meaning. */
-ALWAYS_INLINE void call_make_plain(struct mpi_call *call)
-{
-    struct trace_signature *signature = &call->base->signature;
-    signature_reset(signature, KIND_CALL, signature->site, signature->flags & RECORD_UNTIMED);
-}
-
 void call_commit(struct mpi_call *call);
 void call_part(struct mpi_call *call, const struct trace_signature *part);
 

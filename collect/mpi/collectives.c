@@ -59,6 +59,7 @@ void collective_before(struct mpi_call *call)
         return;
     struct trace_signature *signature = &call->base->signature;
     unsigned kind = call->function->kind;
+    struct trace_signature described = signature_of(kind, signature->site, signature->flags);
     bool sends = true, receives = true;
     if (kind == KIND_NEIGHBOURS && !comm->has_topology)
         comm_load_topology(comm, ARGUMENT(call, MPI_Comm, ROLE_COMM));
@@ -67,14 +68,14 @@ void collective_before(struct mpi_call *call)
         bool inter = comm->stored.side, is_root = root == (inter ? MPI_ROOT : comm->stored.position);
         /* The root of a broadcast gets nothing; that of a scatter, gather or reduction has a share too. */
         bool is_leaf = inter ? root >= 0 : !is_root || kind == KIND_TO_ROOT || call_has(call, ROLE_RBUFFER);
-        signature->peer = is_root ? own_world_rank : members_world_rank(comm->peers, root);
+        described.peer = is_root ? own_world_rank : members_world_rank(comm->peers, root);
         sends = kind == KIND_FROM_ROOT ? is_root : is_leaf;
         receives = kind == KIND_FROM_ROOT ? is_leaf : is_root;
     }
-    signature->kind = (uint16_t)kind;
-    signature->comm = comm->row;
-    signature_set_volume(signature, sends ? buffer_bytes(call, SIDE_SEND) : 0,
+    described.comm = comm->row;
+    signature_set_volume(&described, sends ? buffer_bytes(call, SIDE_SEND) : 0,
                          receives ? buffer_bytes(call, SIDE_RECEIVE) : 0);
+    signature_assign(signature, described);
 }
 
 void collective_after(struct mpi_call *call)

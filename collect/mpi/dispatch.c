@@ -10,6 +10,7 @@
 #include "collect/core/warn.h"
 #include "collect/mpi/datatypes.h"
 #include "collect/mpi/record.h"
+#include "collect/mpi/requests.h"
 
 #define FORTRAN_VARIANTS 3
 
@@ -50,6 +51,7 @@ static void start_adapter(void)
     enum library_state state = library_state == LIBRARY_ABSENT ? library_identify(&advice) : LIBRARY_ABSENT;
     if (state == LIBRARY_OURS) {
         recorder_start();
+        requests_start();
         filter_start();
         layers_start(strcmp(FLAVOUR, "openmpi") == 0, is_poll);
     } else if (state == LIBRARY_FOREIGN) {

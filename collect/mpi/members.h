@@ -32,7 +32,7 @@ ALWAYS_INLINE int32_t members_world_rank(struct members *members, int rank)
 {
     if ((unsigned)rank >= (unsigned)(members ? members->size : members_world_size))
         return PEER_NONE;
-    if (!members)
+    if (likely(!members))
         return rank;
     int32_t known = members->known[rank];
     return likely(known) ? known - MEMBERS_BIAS : members_translate(members, rank);

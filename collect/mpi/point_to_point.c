@@ -19,17 +19,20 @@ ALWAYS_INLINE void describe(struct mpi_call *call, enum side side, enum record_k
         return;
     if (peer == PEER_ANY)
         call->peers = members_share(comm->peers);
-    signature->kind = (uint16_t)kind;
-    signature->comm = comm->row;
-    signature->peer = peer;
-    signature->tag = receives && tag == MPI_ANY_TAG ? TAG_ANY : tag;
-    if (kind != KIND_PROBE)
-        signature->bytes = call_bytes(call, side);
+    int64_t bytes = kind == KIND_PROBE ? 0 : call_bytes(call, side);
+    struct trace_signature described = signature_of(kind, signature->site, signature->flags);
+    described.comm = comm->row;
+    described.peer = peer;
+    described.tag = receives && tag == MPI_ANY_TAG ? TAG_ANY : tag;
+    described.bytes = bytes;
+    signature_assign(signature, described);
 }
 
 static void take_status(const struct mpi_call *call, struct trace_signature *receive)
 {
-    status_describe(ARGUMENT(call, MPI_Status *, ROLE_STATUS), receive->peer, call->peers, receive);
+    struct trace_signature arrived = *receive;
+    status_describe(ARGUMENT(call, MPI_Status *, ROLE_STATUS), receive->peer, call->peers, &arrived);
+    signature_assign(receive, arrived);
 }
 
 void send_before(struct mpi_call *call)
@@ -38,7 +41,7 @@ void send_before(struct mpi_call *call)
     describe(call, SIDE_SEND, KIND_SEND, signature);
     unsigned options = call->function->options;
     if (unlikely(options & (OPTION_BUFFERED | OPTION_SYNCHRONOUS)))
-        signature->flags |= options & OPTION_BUFFERED ? RECORD_BUFFERED : RECORD_SYNCHRONOUS;
+        signature_add_flags(signature, options & OPTION_BUFFERED ? RECORD_BUFFERED : RECORD_SYNCHRONOUS);
 }
 
 void send_after(struct mpi_call *call)

@@ -12,14 +12,21 @@ struct entry {
     const void *variable;
     struct entry *next, *previous; /* a ring of those with this handle, oldest first */
     struct entry *chain;           /* from the oldest of a ring to the next ring in its bucket */
+    struct shard *shard;           /* for good, since a spare entry stays with it */
 };
 
 static struct shard {
     _Alignas(64) pthread_mutex_t lock;
-    struct entry **buckets, *first_bucket; /* the array is null until it has grown */
+    struct entry **buckets, *first_bucket; /* which is all the buckets until they have grown */
     size_t mask, rings;
     struct entry *spare;
 } shards[SHARDS]; /* a zeroed mutex is a valid one */
+
+void requests_start(void)
+{
+    for (struct shard *shard = shards; shard < shards + SHARDS; shard++)
+        shard->buckets = &shard->first_bucket;
+}
 
 /* MPI hands out neighbouring handles, and this keeps them near each other: with 100,000 requests open, a
  * hash that scatters them misses the cache every time. */
@@ -31,9 +38,8 @@ ALWAYS_INLINE uint64_t spread(uint64_t handle)
 
 ALWAYS_INLINE struct entry **find_link(struct shard *shard, uint64_t handle)
 {
-    struct entry **link =
-        shard->buckets ? &shard->buckets[spread(handle) / SHARDS & shard->mask] : &shard->first_bucket;
-    while (*link && (*link)->handle != handle)
+    struct entry **link = &shard->buckets[spread(handle) / SHARDS & shard->mask];
+    while (*link && unlikely((*link)->handle != handle))
         link = &(*link)->chain;
     return link;
 }
@@ -49,18 +55,25 @@ OUT_OF_LINE static void grow(struct shard *shard)
     shard->buckets = buckets;
     shard->mask = 4 * count - 1;
     for (size_t i = 0; i < count; i++) {
-        for (struct entry *entry = old ? old[i] : shard->first_bucket, *rest; entry; entry = rest) {
+        for (struct entry *entry = old[i], *rest; entry; entry = rest) {
             rest = entry->chain;
             entry->chain = NULL;
             *find_link(shard, entry->handle) = entry;
         }
     }
-    free(old);
+    if (old != &shard->first_bucket)
+        free(old);
 }
 
-ALWAYS_INLINE struct shard *lock_shard(uint64_t handle)
+ALWAYS_INLINE struct shard *shard_of(uint64_t handle)
 {
     struct shard *shard = &shards[spread(handle) % SHARDS];
+    __asm__("" : "+r"(shard)); /* or the compiler works it out again for each field */
+    return shard;
+}
+
+ALWAYS_INLINE struct shard *lock_shard(struct shard *shard)
+{
     if (unlikely(mpi_is_threaded))
         pthread_mutex_lock(&shard->lock);
     return shard;
@@ -75,12 +88,12 @@ ALWAYS_INLINE void unlock_shard(struct shard *shard)
 /* The caller fills in the request, which no other thread looks at before this call has returned. */
 ALWAYS_INLINE struct request *add(const struct mpi_call *call, uint64_t handle, const void *variable)
 {
-    struct shard *shard = lock_shard(handle);
+    struct shard *shard = lock_shard(shard_of(handle));
     struct entry *entry = shard->spare;
     if (likely(entry))
         shard->spare = entry->next;
-    else
-        entry = malloc(sizeof *entry);
+    else if ((entry = malloc(sizeof *entry)))
+        entry->shard = shard;
     if (likely(entry)) {
         struct entry **link = find_link(shard, handle), *oldest = *link;
         entry->handle = handle;
@@ -133,7 +146,7 @@ OUT_OF_LINE static struct entry *choose(struct entry *oldest, const void *variab
 
 struct request *requests_find(const struct mpi_call *call, uint64_t handle, const void *variable)
 {
-    struct shard *shard = lock_shard(handle);
+    struct shard *shard = lock_shard(shard_of(handle));
     struct entry *entry = *find_link(shard, handle);
     if (entry && entry->variable != variable && entry->next != entry)
         entry = choose(entry, variable, call->base->start);
@@ -149,9 +162,9 @@ const void *request_variable(const struct request *request)
 void requests_remove(struct request *request)
 {
     struct entry *entry = (struct entry *)request;
-    struct shard *shard = lock_shard(entry->handle);
+    struct shard *shard = lock_shard(entry->shard);
     struct entry **link = find_link(shard, entry->handle);
-    if (entry->next == entry) {
+    if (likely(entry->next == entry)) {
         *link = entry->chain;
         shard->rings--;
     } else {
@@ -180,16 +193,17 @@ void requests_commit_operation(struct mpi_call *call, unsigned flags)
         /* One without meaning is kept too, lest its handle be taken for that of a send. */
         bool tracked = signature->kind != KIND_CALL && signature->kind <= KIND_NEIGHBOURS;
         struct request *request = add(call, KEY(*variable), variable);
-        signature_copy(&request->posted, signature);
+        signature_store(&request->posted, signature_load(signature));
         request->flags = flags;
         request->peers = call->peers;
         call->peers = NULL;
         if (flags & REQUEST_PERSISTENT || call->function->options & OPTION_PERSISTENT) {
             request->flags |= REQUEST_PERSISTENT;
-            call_make_plain(call);
+            signature_make_plain(&call->base->signature);
         } else if (tracked) {
             request_activate(request, call);
-            signature->flags |= RECORD_REQUEST | (request_is_shared(*variable) ? RECORD_AT_ONCE : 0);
+            signature_add_flags(signature,
+                                RECORD_REQUEST | (request_is_shared(*variable) ? RECORD_AT_ONCE : 0));
         }
     }
     if (unlikely(signature->kind == KIND_CALL))

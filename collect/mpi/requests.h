@@ -44,6 +44,9 @@ ALWAYS_INLINE void request_link(const struct request *request, const struct thre
     }
 }
 
+/* Before any other. */
+void requests_start(void);
+
 /* `variable` is where the program has the handle. Takes over the request's hold on its peers. */
 void requests_add(const struct mpi_call *call, uint64_t handle, const void *variable,
                   const struct request *request);

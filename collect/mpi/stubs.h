@@ -41,7 +41,7 @@
 
 /* The same for a common function, with all of its plain case inline. The file includes record.h. */
 #define FAST_STUBS(name, id, arity, family) \
-    __attribute__((flatten)) EXPORT(name, word, arity) \
+    FLATTEN EXPORT(name, word, arity) \
     { \
         struct thread *thread = current_thread; \
         const struct cached_site *site = \

@@ -29,7 +29,7 @@ static void one_sided_before(struct mpi_call *call)
 static void volume_after(struct mpi_call *call)
 {
     if (call->base->mode & MODE_UNTIMED)
-        call_make_plain(call); /* matching has no use for it */
+        signature_make_plain(&call->base->signature); /* matching has no use for it */
     requests_commit_operation(call, 0);
 }
 

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "collect/core/recorder.h"
+#include "collect/core/attributes.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter" /* the callbacks' parameters are OMPT's */
 

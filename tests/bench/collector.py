@@ -91,6 +91,9 @@ def memory():
     for name in ("halo", "irregular"):
         (peak,) = added("peak", [[]], *workload(name, 5e6), repeats=1)
         limit(f"{name}, 5 M calls", "MiB while it runs", peak / 1024, 8)
+    for name in ("halo", "irregular"):
+        (few,), (many,) = (added("peak", [[]], *workload(name, 2e4, 0, threads), repeats=3) for threads in (1, 257))
+        limit(f"{name}, a thread", "KiB", (many - few) / 256, 128)
     with harness.temporary_folder() as folder:
         # A killed run leaves the journal that the final write would have been given.
         harness.run([*harness.mpiexec(1, options.flavour), harness.tool("tractor"),

@@ -1,12 +1,16 @@
-/* workload null|pingpong|halo|irregular CALLS [DEPTH]: makes about CALLS calls on each rank, from DEPTH
- * frames down, and prints the calls, the nanoseconds for each, and rank 0's peak memory in KiB.
+/* workload null|pingpong|halo|irregular CALLS [DEPTH [THREADS]]: makes about CALLS calls on each rank, from
+ * DEPTH frames down, and prints the calls, the nanoseconds for each, and rank 0's peak memory in KiB. Then
+ * THREADS more threads take turns to do the same, and stay.
  * Any number of ranks will do: a rank without a partner sends to itself. */
 #include <mpi.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define MAX_BYTES 2048
 #define HALO_BYTES 64
@@ -84,6 +88,30 @@ __attribute__((noinline)) static void repeat(const struct workload *workload, lo
     __asm__ volatile(""); /* keeps the frame */
 }
 
+struct turn {
+    const struct workload *workload;
+    long steps;
+    sem_t done;
+};
+
+static void *take_turn(void *data)
+{
+    struct turn *turn = data;
+    repeat(turn->workload, turn->steps, 0);
+    sem_post(&turn->done);
+    pause();
+    return NULL;
+}
+
+static void add_threads(const struct workload *workload, long steps, int count)
+{
+    static struct turn turn;
+    turn = (struct turn){.workload = workload, .steps = steps};
+    sem_init(&turn.done, 0, 0);
+    while (count-- > 0 && pthread_create(&(pthread_t){0}, NULL, take_turn, &turn) == 0)
+        sem_wait(&turn.done);
+}
+
 static long peak_memory(void)
 {
     char line[256];
@@ -103,11 +131,15 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], workloads[i].name) == 0)
             workload = &workloads[i];
     if (!workload) {
-        fputs("usage: workload null|pingpong|halo|irregular CALLS [DEPTH]\n", stderr);
+        fputs("usage: workload null|pingpong|halo|irregular CALLS [DEPTH [THREADS]]\n", stderr);
         return 2;
     }
     long steps = (long)atof(argv[2]) / workload->calls, calls = steps * workload->calls;
-    MPI_Init(&argc, &argv);
+    int threads = argc > 4 ? atoi(argv[4]) : 0;
+    if (threads)
+        MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &(int){0});
+    else
+        MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (workload->step == step_pingpong && (rank ^ 1) >= size)
@@ -116,6 +148,7 @@ int main(int argc, char **argv)
     double start = nanoseconds();
     repeat(workload, steps, argc > 3 ? atoi(argv[3]) : 0);
     double each = (nanoseconds() - start) / (double)calls;
+    add_threads(workload, steps, threads);
     if (rank == 0)
         printf("calls %ld ns_per_call %.2f peak_kib %ld\n", calls, each, peak_memory());
     MPI_Finalize();

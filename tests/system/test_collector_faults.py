@@ -155,7 +155,7 @@ class Disks(traced.Case):
         self.assertIn(cause, self.said()[0])
 
     def test_a_disk_that_fills_during_the_run(self):
-        self.on_small_disk("size=2m", "null", 1e6)
+        self.on_small_disk("size=2m", "null", 5e6)
         self.check_one_warning("No space left on device")
         trace = self.read()
         self.assertEqual(list(trace.tables["ranks"]["complete"]), [0, 0])
@@ -182,5 +182,5 @@ class Disks(traced.Case):
 
     def test_a_limit_on_file_size_raises_no_signal(self):
         self.result = self.command(*harness.mpiexec(1), "prlimit", "--fsize=40000000", harness.tool("tractor"),
-                                   harness.app("workload"), "irregular", 4e6)
+                                   harness.app("workload"), "irregular", 8e6)
         self.check_one_warning("File too large")
