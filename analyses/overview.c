@@ -24,6 +24,15 @@ struct overview_shape overview_shape(int64_t events)
     return shape;
 }
 
+struct overview_reach *overview_add_reaches(struct column *reaches, int64_t event_count)
+{
+    size_t count = (size_t)overview_shape(event_count).first[1];
+    struct overview_reach *leaves = column_extend(reaches, count * sizeof *leaves);
+    for (size_t i = 0; i < count; i++)
+        leaves[i] = (struct overview_reach){INT64_MAX, INT64_MIN};
+    return leaves;
+}
+
 struct stack {
     uint64_t round; /* it is empty unless this is the current round */
     int used;
@@ -116,12 +125,12 @@ struct builder {
     struct overview_stacks *stacks;
     size_t counter_count;
     /* The shares of the bin in progress, hashed. A slot holds an index plus one, and is free if that is an
-     * earlier bin's, so the table is never cleared. */
+     * earlier bin's, so the table need not be cleared for each. */
     size_t *slots, slot_mask, first_share;
     struct shortcut shortcuts[SHORTCUTS];
 
-    int64_t done;                 /* of the rank's events */
-    size_t first_bin, first_open; /* of the rank, and of its next leaf */
+    int64_t first_event, event_count, done; /* of the rank */
+    size_t first_bin, first_open;           /* of the rank, and of its next leaf */
 };
 
 struct overview *overview_new(enum overview_extent extent, const uint8_t *layers, size_t functions,
@@ -150,7 +159,7 @@ void overview_free(struct overview *overview)
 
 static struct matched_view_bin *bin_at(const struct builder *builder, int64_t index)
 {
-    return &builder->public.leaves[index];
+    return COLUMN_ROWS(&builder->public.bins, struct matched_view_bin) + builder->first_bin + index;
 }
 
 static struct matched_view_share *share_at(const struct builder *builder, size_t index)
@@ -266,7 +275,7 @@ static inline bool take_shortcut(struct builder *builder, const struct shortcut 
 static void add_events(struct builder *builder, const struct matched_view_bin *leaf,
                        const struct matched_event *events, int64_t count)
 {
-    int64_t row = builder->public.first_event + builder->done;
+    int64_t row = builder->first_event + builder->done;
     for (const struct matched_event *event = events; event < events + count; event++, row++) {
         struct shortcut *shortcut =
             &builder->shortcuts[((uint32_t)event->site + (uint32_t)event->thread * 7) % SHORTCUTS];
@@ -296,18 +305,19 @@ static int64_t end_of_rank(const struct builder *builder, const struct matched_e
     return end;
 }
 
-void overview_add_leaf(struct overview *overview, const struct matched_event *events)
+void overview_add_leaf(struct overview *overview, const struct matched_event *events,
+                       struct overview_reach reach)
 {
     struct builder *builder = (struct builder *)overview;
-    int64_t left = overview->event_count - builder->done, count = MIN(left, OVERVIEW_LEAF);
+    int64_t left = builder->event_count - builder->done, count = MIN(left, OVERVIEW_LEAF);
     struct matched_view_bin *leaf = bin_at(builder, builder->done / OVERVIEW_LEAF);
     *leaf = (struct matched_view_bin){.start = events->start,
                                       .end = left > count ? events[count].start
                                                           : end_of_rank(builder, events, count),
                                       .first_open = (int64_t)builder->first_open,
                                       .open_count = (int32_t)(open_count(builder) - builder->first_open),
-                                      .earliest_send = events->start,
-                                      .latest_arrival = events->start};
+                                      .earliest_send = MIN(reach.earliest_send, events->start),
+                                      .latest_arrival = MAX(reach.latest_arrival, events->start)};
     builder->first_open = open_count(builder);
     overview_stacks_clear(builder->stacks);
     for (int32_t i = 0; i < leaf->open_count; i++) {
@@ -329,23 +339,22 @@ static void append_zeros(struct column *column, size_t size)
 void overview_begin_rank(struct overview *overview, int64_t first_event, int64_t event_count)
 {
     struct builder *builder = (struct builder *)overview;
-    overview->first_event = first_event;
-    overview->event_count = event_count;
+    builder->first_event = first_event;
+    builder->event_count = event_count;
     builder->done = 0;
     builder->first_bin = COLUMN_COUNT(&overview->bins, struct matched_view_bin);
     builder->first_open = open_count(builder);
     size_t bins = (size_t)overview_bin_count(event_count);
     append_zeros(&overview->bins, bins * sizeof(struct matched_view_bin));
     append_zeros(&overview->counters, bins * builder->counter_count * sizeof(double));
-    overview->leaves = COLUMN_ROWS(&overview->bins, struct matched_view_bin) + builder->first_bin;
 }
 
 void overview_add_counter(struct overview *overview, const struct matched_counter_value *value)
 {
     struct builder *builder = (struct builder *)overview;
-    const struct matched_view_bin *leaf = overview_leaf_of(overview, value->event);
-    if (leaf && (size_t)value->counter < builder->counter_count)
-        counters_at(builder, leaf - overview->leaves)[value->counter] +=
+    int64_t event = value->event - builder->first_event;
+    if (event >= 0 && event < builder->event_count && (size_t)value->counter < builder->counter_count)
+        counters_at(builder, event / OVERVIEW_LEAF)[value->counter] +=
             (double)value->before + (double)value->inside;
 }
 
@@ -372,12 +381,36 @@ static void merge_bins(struct builder *builder, int64_t index, int64_t first, in
     close_shares(builder, bin);
 }
 
+/* Of the leaves, once they have been merged. */
+static void drop_long_shares(struct builder *builder, struct overview_shape shape)
+{
+    size_t kept = (size_t)bin_at(builder, 0)->first_share;
+    for (int64_t index = 0; index < shape.first[shape.levels]; index++) {
+        struct matched_view_bin *bin = bin_at(builder, index);
+        if (index < shape.first[1] && bin->share_count > OVERVIEW_MOST_LEAF_SHARES)
+            bin->share_count = 0;
+        if (kept != (size_t)bin->first_share)
+            memmove(share_at(builder, kept), share_at(builder, bin->first_share),
+                    bin->share_count * sizeof(struct matched_view_share));
+        bin->first_share = (int64_t)kept;
+        kept += bin->share_count;
+    }
+    if (kept == builder->first_share)
+        return;
+    builder->first_share = kept;
+    builder->public.shares.size = kept * sizeof(struct matched_view_share);
+    memset(builder->slots, 0, (builder->slot_mask + 1) * sizeof *builder->slots);
+    memset(builder->shortcuts, 0, sizeof builder->shortcuts);
+}
+
 void overview_end_rank(struct overview *overview)
 {
     struct builder *builder = (struct builder *)overview;
-    struct overview_shape shape = overview_shape(overview->event_count);
+    struct overview_shape shape = overview_shape(builder->event_count);
     for (int level = 1; level < shape.levels; level++)
         for (int64_t index = shape.first[level], child = shape.first[level - 1]; child < shape.first[level];
              index++, child += OVERVIEW_FAN)
             merge_bins(builder, index, child, MIN(child + OVERVIEW_FAN, shape.first[level]));
+    if (shape.levels > 1)
+        drop_long_shares(builder, shape);
 }

@@ -9,6 +9,8 @@
 
 #define OVERVIEW_LEAF 256
 #define OVERVIEW_FAN 4
+#define OVERVIEW_MOST_LEAF_SHARES \
+    128 /* a leaf below the top with more has none, since its events are as quick to read */
 #define OVERVIEW_MAX_LEVELS 30
 #define OVERVIEW_MAX_DEPTH 32 /* a deeper event has this depth, and its time counts only in its first bin */
 
@@ -63,11 +65,30 @@ static inline struct matched_view_share overview_clip(const struct matched_view_
                                        .wait = CLAMP(call->start + call->wait - start, 0, time)};
 }
 
+/* How far the messages of a leaf's events reach. */
+struct overview_reach {
+    int64_t earliest_send, latest_arrival;
+};
+
+/* Appends to a column the reaches of a rank's leaves, which have no messages yet. */
+struct overview_reach *overview_add_reaches(struct column *reaches, int64_t event_count);
+
+/* `event` counts from the rank's first. */
+static inline void overview_reach_sent(struct overview_reach *leaves, size_t event, int64_t arrival)
+{
+    struct overview_reach *leaf = &leaves[event / OVERVIEW_LEAF];
+    leaf->latest_arrival = MAX(leaf->latest_arrival, arrival);
+}
+
+static inline void overview_reach_received(struct overview_reach *leaves, size_t event, int64_t send)
+{
+    struct overview_reach *leaf = &leaves[event / OVERVIEW_LEAF];
+    leaf->earliest_send = MIN(leaf->earliest_send, send);
+}
+
 /* The rows of the tables of matched_view.h, for the ranks added so far. */
 struct overview {
     struct column bins, shares, open_calls, counters;
-    struct matched_view_bin *leaves; /* of the rank in progress, as are the next two */
-    int64_t first_event, event_count;
 };
 
 enum overview_extent { OVERVIEW_INDEX, OVERVIEW_PYRAMID };
@@ -76,31 +97,11 @@ struct overview *overview_new(enum overview_extent extent, const uint8_t *layers
                               size_t counters);
 void overview_free(struct overview *overview);
 
-/* For each rank: begin, add its leaves in order, then its messages and counters in any order, and end.
- * `event` is a row of /events, and one outside the rank is ignored. */
+/* For each rank: begin, add its leaves in order, then its counters in any order, and end. */
 void overview_begin_rank(struct overview *overview, int64_t first_event, int64_t event_count);
 /* The rank's next OVERVIEW_LEAF events and the one after them, as far as it has any. */
-void overview_add_leaf(struct overview *overview, const struct matched_event *events);
+void overview_add_leaf(struct overview *overview, const struct matched_event *events,
+                       struct overview_reach reach);
+/* One of another rank's event is ignored. */
 void overview_add_counter(struct overview *overview, const struct matched_counter_value *value);
 void overview_end_rank(struct overview *overview);
-
-/* NULL for an event of another rank. */
-static inline struct matched_view_bin *overview_leaf_of(const struct overview *overview, int64_t event)
-{
-    uint64_t offset = (uint64_t)(event - overview->first_event);
-    return offset < (uint64_t)overview->event_count ? &overview->leaves[offset / OVERVIEW_LEAF] : NULL;
-}
-
-static inline void overview_add_sent(struct overview *overview, int64_t event, int64_t arrival)
-{
-    struct matched_view_bin *leaf = overview_leaf_of(overview, event);
-    if (leaf)
-        leaf->latest_arrival = MAX(leaf->latest_arrival, arrival);
-}
-
-static inline void overview_add_received(struct overview *overview, int64_t event, int64_t send)
-{
-    struct matched_view_bin *leaf = overview_leaf_of(overview, event);
-    if (leaf)
-        leaf->earliest_send = MIN(leaf->earliest_send, send);
-}

@@ -76,7 +76,7 @@ static struct matched_arrival arrival_of(const struct noticeboard *board, const 
                                         (unmatched ? unmatched[receive_number(board->trace, receive)] : 0)};
 }
 
-/* What the pass for the pyramid learns of the receives. */
+/* What the pass for the reaches learns of the receives. */
 struct census {
     size_t arrivals;
     bool unsorted; /* some rank's are not in the order of their receiving events */
@@ -107,7 +107,36 @@ static void write_arrivals(const struct trace *trace, struct census census, stru
     g_free(board.first_messages);
 }
 
-static void add_leaves(struct overview *overview, const struct trace *trace, const struct rank_trace *rank)
+static void add_reaches(struct column *reaches, const struct rank_trace *rank, struct census *census)
+{
+    struct overview_reach *leaves = overview_add_reaches(reaches, rank->event_count);
+    for (uint32_t i = 0; i < rank->send_count; i++)
+        if (end_is_matched(&rank->sends[i]))
+            overview_reach_sent(leaves, rank->sends[i].event, rank->arrivals[i].end);
+    for (uint32_t i = 0, previous = 0; i < rank->receive_count; i++) {
+        if (!is_arrival(&rank->receives[i]))
+            continue;
+        uint32_t event = receiving_event(&rank->receives[i]);
+        overview_reach_received(leaves, event, rank->departures[i]);
+        census->arrivals++;
+        census->unsorted |= event < previous;
+        previous = event;
+    }
+}
+
+struct column overview_write_arrivals(const struct trace *trace, struct matched_writer *writer)
+{
+    struct census census = {0};
+    struct column reaches = {0};
+    EACH_RANK(rank, trace)
+        add_reaches(&reaches, rank, &census);
+    write_arrivals(trace, census, writer);
+    return reaches;
+}
+
+/* Moves `reach` past the rank's leaves. */
+static void add_leaves(struct overview *overview, const struct trace *trace, const struct rank_trace *rank,
+                       const struct overview_reach **reach)
 {
     struct matched_event rows[OVERVIEW_LEAF + 1];
     for (uint32_t first = 0; first < rank->event_count; first += OVERVIEW_LEAF) {
@@ -122,33 +151,16 @@ static void add_leaves(struct overview *overview, const struct trace *trace, con
                                              .thread = event->thread,
                                              .wait = rank->waits ? rank->waits[first + i] : 0};
         }
-        overview_add_leaf(overview, rows);
-    }
-}
-
-static void add_receives(struct overview *overview, const struct rank_trace *rank, struct census *census)
-{
-    for (uint32_t i = 0, previous = 0; i < rank->receive_count; i++) {
-        if (!is_arrival(&rank->receives[i]))
-            continue;
-        uint32_t event = receiving_event(&rank->receives[i]);
-        overview_add_received(overview, overview->first_event + event, rank->departures[i]);
-        census->arrivals++;
-        census->unsorted |= event < previous;
-        previous = event;
+        overview_add_leaf(overview, rows, *(*reach)++);
     }
 }
 
 static void add_rank(struct overview *overview, const struct trace *trace, const struct rank_trace *rank,
-                     struct census *census)
+                     const struct overview_reach **reach)
 {
     int64_t first = trace->first_events[rank->rank];
     overview_begin_rank(overview, first, rank->event_count);
-    add_leaves(overview, trace, rank);
-    for (uint32_t i = 0; i < rank->send_count; i++)
-        if (end_is_matched(&rank->sends[i]))
-            overview_add_sent(overview, first + rank->sends[i].event, rank->arrivals[i].end);
-    add_receives(overview, rank, census);
+    add_leaves(overview, trace, rank, reach);
     for (uint32_t i = 0; i < rank->reading_count; i++) {
         const struct reading *reading = &rank->readings[i];
         overview_add_counter(overview, &(struct matched_counter_value){first + reading->event,
@@ -158,21 +170,24 @@ static void add_rank(struct overview *overview, const struct trace *trace, const
     overview_end_rank(overview);
 }
 
-static void write_rows(struct matched_writer *writer, enum matched_table table, const struct column *rows)
+static void write_rows(struct matched_writer *writer, enum matched_table table, struct column *rows)
 {
     matched_write(writer, table, rows->data, rows->size / matched_schemas[table].row_size);
+    column_free(rows);
 }
 
-static struct census write_bins(const struct trace *trace, enum overview_extent extent,
-                                struct matched_writer *writer)
+void overview_write_bins(const struct trace *trace, struct column *reaches, bool pyramid,
+                         struct matched_writer *writer)
 {
-    struct census census = {0};
+    const struct overview_reach *reach = COLUMN_ROWS(reaches, struct overview_reach);
     g_autofree uint8_t *layers = g_malloc(trace->function_count + 1);
     for (uint32_t i = 0; i < trace->function_count; i++)
         layers[i] = overview_layer_named(trace_layer_names[trace->function_layers[i]]);
-    struct overview *overview = overview_new(extent, layers, trace->function_count, trace->counter_count);
+    struct overview *overview = overview_new(pyramid ? OVERVIEW_PYRAMID : OVERVIEW_INDEX, layers,
+                                             trace->function_count, trace->counter_count);
     EACH_RANK(rank, trace)
-        add_rank(overview, trace, rank, &census);
+        add_rank(overview, trace, rank, &reach);
+    column_free(reaches);
     int64_t first_share =
         exchange_sum_before((int64_t)COLUMN_COUNT(&overview->shares, struct matched_view_share));
     int64_t first_open =
@@ -183,15 +198,9 @@ static struct census write_bins(const struct trace *trace, enum overview_extent 
     }
     write_rows(writer, MATCHED_VIEW_BIN, &overview->bins);
     write_rows(writer, MATCHED_VIEW_CALL, &overview->open_calls);
-    if (extent == OVERVIEW_PYRAMID) {
+    if (pyramid) {
         write_rows(writer, MATCHED_VIEW_SHARE, &overview->shares);
         write_rows(writer, MATCHED_VIEW_COUNTER, &overview->counters);
     }
     overview_free(overview);
-    return census;
-}
-
-void overview_write(const struct trace *trace, struct matched_writer *writer, bool pyramid)
-{
-    write_arrivals(trace, write_bins(trace, pyramid ? OVERVIEW_PYRAMID : OVERVIEW_INDEX, writer), writer);
 }

@@ -239,7 +239,7 @@ static bool write_file(struct trace *trace, const char *temporary, const char *p
     if (explained)
         write_from_list(writer, trace, MATCHED_CRITICAL_SEGMENT);
     column_free(&trace->path);
-    overview_write(trace, writer, explained);
+    struct column reaches = overview_write_arrivals(trace, writer);
     column_free(&trace->lists[LIST_RECEIVES]);
     column_free(&trace->departures);
     for (int table = 0; table < FIRST_VIEW_TABLE; table++) {
@@ -250,6 +250,7 @@ static bool write_file(struct trace *trace, const char *temporary, const char *p
         if (!write_from_list(writer, trace, table))
             matched_write(writer, table, rows->data, rows->size / matched_schemas[table].row_size);
     }
+    overview_write_bins(trace, &reaches, explained, writer);
     write_from_list(writer, trace, MATCHED_EVENT); /* last, since /messages is made from the events too */
     struct format_error cause;
     return matched_writer_close(writer, &cause) || tool_fail_format(error, &cause);

@@ -8,7 +8,7 @@
     V(int64_t, end, "ns", "the start of the next bin, or else the end of the rank's events") \
     V(int64_t, first_share, "row", "of its rows in /view_shares") \
     V(int64_t, first_open, "row", "of its rows in /view_open_calls") \
-    V(int32_t, share_count, "", "its rows in /view_shares") \
+    V(int32_t, share_count, "", "its rows in /view_shares; 0 with -m, and for 256 events with over 128") \
     V(int32_t, open_count, "", "its rows in /view_open_calls") \
     V(int64_t, earliest_send, "ns", "of the messages that its events receive; at most start") \
     V(int64_t, latest_arrival, "ns", "of the messages that its events send; at least start")

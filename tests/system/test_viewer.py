@@ -143,6 +143,20 @@ class Tables(Case):
         self.assertEqual(columns(self.table("profile", "--to", "800us"), "function share")[:2],
                          [("omp loop", "0.625"), ("MPI_Send", "0.125")])
 
+    def test_leaves_without_shares_are_read_in_full(self):
+        """With 64 threads, only the higher bins have shares."""
+        self.shape("threads", 3, 30_000)
+        tables = self.matched()
+        self.assertGreater((tables["view_bins"]["share_count"] == 0).sum(), 90)
+        events, names = tables["events"], tables["functions"]["name"]
+        start, end = 1_500_000, 3_000_000
+        times = numpy.diff(numpy.clip([events["start"], events["start"] + events["duration"]], start, end), axis=0)[0]
+        present = set(events["function"][times > 0])
+        self.assertEqual(dict(columns(self.table("profile", "--from", "1.5ms", "--to", "3ms"), "function time_ns")),
+                         {names[row]: times[events["function"] == row].sum() for row in present})
+        calls = is_colour(self.picture("--ignore", "MPI_Waitall,MPI_Irecv", "--ignore-messages", "*"), SEND)
+        self.assertEqual(len(runs_of(calls.any(axis=1))), 3 * 64)
+
     def test_analyses(self):
         self.match(story())
         self.assertEqual(
@@ -252,8 +266,11 @@ class Pictures(Case):
                 run.call(rank, "MPI_Wtime", start, start + 10)
         run.call(1, "MPI_Recv", 400_000, 400_100, blocks=[receive(run.world, 0)])
         run.finalize()
-        for flags in [(), ("-m",)]:
+        for flags, lacks in [((), []), (("-m",), []), (("-m",), ["view_bins", "view_open_calls", "arrivals"])]:
             self.match(run, *flags)
+            with h5py.File(self.folder / OUTPUT, "r+") as file:
+                for table in lacks:  # as an extract does
+                    del file[table]
             for rank in range(2):
                 self.assertEqual(
                     len(self.ink("--ranks", rank, "--from", "150us", "--to", "151us")), WIDTH, (flags, rank)

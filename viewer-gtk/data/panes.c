@@ -43,7 +43,7 @@ static void add_share(struct profiler *profiler, const struct matched_view_share
 
 static bool profile_bin(struct visitor *visitor, struct walker *walker, const struct bin *bin)
 {
-    if (bin->row.start < visitor->from || bin->row.end >= visitor->to)
+    if (!bin_has_shares(bin) || bin->row.start < visitor->from || bin->row.end >= visitor->to)
         return false;
     for (int32_t i = 0; i < bin->row.share_count; i++)
         add_share((struct profiler *)visitor, cursor_row(&walker->shares, bin->row.first_share + i));

@@ -24,8 +24,72 @@ void rebuild_arrivals(struct loaded *loaded, GCancellable *cancel)
     SORT_BY(loaded->arrivals, struct matched_arrival, event);
 }
 
+struct reacher {
+    struct rows events;
+    struct overview_reach *leaves;
+    int64_t first_bin;
+};
+
+static bool is_among(struct rows rows, int64_t row)
+{
+    return row >= rows.first && row < rows.last;
+}
+
+static void copy_reach(void *context, const void *row, int64_t index)
+{
+    const struct reacher *reacher = context;
+    const struct matched_view_bin *leaf = row;
+    reacher->leaves[index - reacher->first_bin] =
+        (struct overview_reach){leaf->earliest_send, leaf->latest_arrival};
+}
+
+static void add_sent(void *context, const void *row, int64_t index G_GNUC_UNUSED)
+{
+    const struct reacher *reacher = context;
+    const struct matched_message *message = row;
+    if (is_among(reacher->events, message->send_event))
+        overview_reach_sent(reacher->leaves, message->send_event - reacher->events.first, message->end);
+}
+
+static void add_received(const struct loaded *loaded, const struct reacher *reacher, GCancellable *cancel)
+{
+    g_auto(Cursor) arrivals =
+        cursor_new(loaded->store, MATCHED_ARRIVAL, MATCHED_ALL_COLUMNS, loaded->arrivals);
+    g_auto(Cursor) starts =
+        cursor_new(loaded->store, MATCHED_MESSAGE, MATCHED_COLUMN(MESSAGE, message, start), NULL);
+    struct rows rows = links_received(loaded, reacher->events);
+    for (int64_t row = rows.first; row < rows.last && !g_cancellable_is_cancelled(cancel); row++) {
+        const struct matched_arrival *arrival = cursor_row(&arrivals, row);
+        const struct matched_message *message = cursor_row(&starts, arrival->message);
+        if (is_among(reacher->events, arrival->event))
+            overview_reach_received(reacher->leaves, arrival->event - reacher->events.first, message->start);
+    }
+}
+
+/* The file's index spares reading the messages, of which those received lie all over the file. */
+static struct column find_reaches(const struct loaded *loaded, const struct track *track,
+                                  GCancellable *cancel)
+{
+    struct store *store = loaded->store;
+    struct column reaches = {0};
+    struct reacher reacher = {track_events(track), overview_add_reaches(&reaches, track->row->event_count),
+                              store->first_bins ? store->first_bins[track->rank] : 0};
+    if (store->first_bins) {
+        store_scan(store, MATCHED_VIEW_BIN, MATCHED_ALL_COLUMNS,
+                   (struct rows){reacher.first_bin, reacher.first_bin + track->shape.first[1]}, copy_reach,
+                   &reacher, cancel);
+    } else {
+        store_scan(store, MATCHED_MESSAGE,
+                   MATCHED_COLUMN(MESSAGE, message, send_event) | MATCHED_COLUMN(MESSAGE, message, end),
+                   track_messages(track), add_sent, &reacher, cancel);
+        add_received(loaded, &reacher, cancel);
+    }
+    return reaches;
+}
+
 struct leaf {
     struct overview *overview;
+    const struct overview_reach *reach;
     int64_t last_event;
     int count;
     struct matched_event events[OVERVIEW_LEAF + 1];
@@ -36,70 +100,17 @@ static void add_event(void *context, const void *row, int64_t index)
     struct leaf *leaf = context;
     leaf->events[leaf->count++] = *(const struct matched_event *)row;
     if (leaf->count > OVERVIEW_LEAF) {
-        overview_add_leaf(leaf->overview, leaf->events);
+        overview_add_leaf(leaf->overview, leaf->events, *leaf->reach++);
         leaf->events[0] = leaf->events[OVERVIEW_LEAF];
         leaf->count = 1;
     }
     if (index == leaf->last_event)
-        overview_add_leaf(leaf->overview, leaf->events);
-}
-
-static void add_sent(void *overview, const void *row, int64_t index G_GNUC_UNUSED)
-{
-    const struct matched_message *message = row;
-    overview_add_sent(overview, message->send_event, message->end);
+        overview_add_leaf(leaf->overview, leaf->events, *leaf->reach);
 }
 
 static void add_counter(void *overview, const void *row, int64_t index G_GNUC_UNUSED)
 {
     overview_add_counter(overview, row);
-}
-
-static void add_received(struct loaded *loaded, const struct track *track, GCancellable *cancel)
-{
-    g_auto(Cursor) arrivals =
-        cursor_new(loaded->store, MATCHED_ARRIVAL, MATCHED_ALL_COLUMNS, loaded->arrivals);
-    g_auto(Cursor) starts =
-        cursor_new(loaded->store, MATCHED_MESSAGE, MATCHED_COLUMN(MESSAGE, message, start), NULL);
-    struct rows rows = links_received(loaded, track_events(track));
-    for (int64_t row = rows.first; row < rows.last && !g_cancellable_is_cancelled(cancel); row++) {
-        const struct matched_arrival *arrival = cursor_row(&arrivals, row);
-        const struct matched_message *message = cursor_row(&starts, arrival->message);
-        overview_add_received(loaded->pyramid, arrival->event, message->start);
-    }
-}
-
-struct indexed {
-    struct overview *overview;
-    int64_t first_bin;
-};
-
-static void copy_reach(void *context, const void *row, int64_t index)
-{
-    const struct indexed *indexed = context;
-    const struct matched_view_bin *leaf = row;
-    int64_t event = indexed->overview->first_event + (index - indexed->first_bin) * OVERVIEW_LEAF;
-    overview_add_sent(indexed->overview, event, leaf->latest_arrival);
-    overview_add_received(indexed->overview, event, leaf->earliest_send);
-}
-
-/* The file's index spares reading the messages, of which those received lie all over the file. */
-static void add_messages(struct loaded *loaded, const struct track *track, GCancellable *cancel)
-{
-    struct store *store = loaded->store;
-    if (store->first_bins) {
-        int64_t first = store->first_bins[track->rank];
-        store_scan(store, MATCHED_VIEW_BIN,
-                   MATCHED_COLUMN(VIEW_BIN, view_bin, earliest_send) |
-                       MATCHED_COLUMN(VIEW_BIN, view_bin, latest_arrival),
-                   (struct rows){first, first + track->shape.first[1]}, copy_reach,
-                   &(struct indexed){loaded->pyramid, first}, cancel);
-        return;
-    }
-    store_scan(store, MATCHED_MESSAGE,
-               MATCHED_COLUMN(MESSAGE, message, send_event) | MATCHED_COLUMN(MESSAGE, message, end),
-               track_messages(track), add_sent, loaded->pyramid, cancel);
-    add_received(loaded, track, cancel);
 }
 
 void rebuild_pyramid(struct loaded *loaded, struct track *track, GCancellable *cancel)
@@ -110,14 +121,17 @@ void rebuild_pyramid(struct loaded *loaded, struct track *track, GCancellable *c
                                        store->counts[MATCHED_COUNTER]);
     struct overview *overview = loaded->pyramid;
     struct rows events = track_events(track);
+    struct column reaches = find_reaches(loaded, track, cancel);
     track->first_bin = (int64_t)COLUMN_COUNT(&overview->bins, struct matched_view_bin);
     overview_begin_rank(overview, events.first, events.last - events.first);
-    store_scan(store, MATCHED_EVENT, walk_event_columns(), events, add_event,
-               &(struct leaf){.overview = overview, .last_event = events.last - 1}, cancel);
-    add_messages(loaded, track, cancel);
+    struct leaf leaf = {.overview = overview,
+                        .reach = COLUMN_ROWS(&reaches, struct overview_reach),
+                        .last_event = events.last - 1};
+    store_scan(store, MATCHED_EVENT, walk_event_columns(), events, add_event, &leaf, cancel);
     store_scan(
         store, MATCHED_COUNTER_VALUE, MATCHED_ALL_COLUMNS,
         store_find(store, MATCHED_COUNTER_VALUE, MATCHED_COLUMN(COUNTER_VALUE, counter_value, event), events),
         add_counter, overview, cancel);
     overview_end_rank(overview);
+    column_free(&reaches);
 }

@@ -152,7 +152,7 @@ static bool may_hold_next(const struct finder *finder, struct walker *walker, co
         if (share->count > 0 && finder->wanted[share->function])
             return true;
     }
-    return false;
+    return !bin_has_shares(bin);
 }
 
 static void search_bin(struct finder *finder, struct walker *walker, const struct bin *bin)

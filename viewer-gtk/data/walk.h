@@ -10,6 +10,12 @@ struct bin {
     struct matched_view_bin row;
 };
 
+/* Otherwise it is a leaf whose events must be read. */
+static inline bool bin_has_shares(const struct bin *bin)
+{
+    return bin->level != 0 || bin->row.share_count > 0;
+}
+
 /* One thread's access to one track. */
 struct walker {
     const struct loaded *loaded;

@@ -149,7 +149,7 @@ static bool summarise(struct visitor *visitor, struct walker *walker, const stru
         filler->pixels_per_row = filler->hurried_pixels_per_row;
     /* To look inside a bin costs its events, or the shares of its children. */
     double cost = bin->level ? (double)OVERVIEW_FAN * bin->row.share_count : OVERVIEW_LEAF;
-    bool narrow = pixels <= MAX(FOLD_PIXELS, cost * filler->pixels_per_row);
+    bool narrow = bin_has_shares(bin) && pixels <= MAX(FOLD_PIXELS, cost * filler->pixels_per_row);
     if (narrow)
         fold_bin(filler, walker, bin);
     if (!filler->band)
