@@ -3,6 +3,9 @@
 
 #include "analyses/support/tally.h"
 
+#define SPARSE_ENTRIES (1 << 15) /* up to this size the map is kept so empty that its probes hardly collide \
+                                  */
+
 /* A ticket tells a rank's present wait from one that it gave up in a deadlock. */
 struct waiter {
     int32_t rank;
@@ -25,6 +28,9 @@ struct gates {
 /* The entry is valid until another gate is found. */
 static inline struct gate *gates_find(struct gates *gates, uint64_t key, struct map_entry **entry)
 {
+    if (G_UNLIKELY(16 * gates->numbers.count >= gates->numbers.mask &&
+                   gates->numbers.mask + 1 < SPARSE_ENTRIES))
+        map_grow(&gates->numbers);
     *entry = map_entry_of(&gates->numbers, key);
     if ((*entry)->value)
         return &COLUMN_ROWS(&gates->gates, struct gate)[(*entry)->value - 1];

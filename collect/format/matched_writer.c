@@ -234,11 +234,12 @@ static void prepare_stage(struct matched_writer *writer, size_t count)
     if (size > writer->stage_size) {
         free(writer->stage);
         writer->stage = malloc(writer->stage_size = size);
-        if (!writer->stage)
-            abort();
     }
+    if (!writer->stage)
+        hdf5_note_cause(0, "out of memory");
+    check(writer, writer->stage);
     char *next = writer->stage;
-    for (size_t i = 0; i < writer->column_count; i++) {
+    for (size_t i = 0; next && i < writer->column_count; i++) {
         writer->columns[i].values = next;
         next += rows * writer->columns[i].size;
     }

@@ -1,5 +1,6 @@
 """Bad input and bad surroundings: mat and pmat name the cause, never crash or hang, and spare earlier output."""
 import random
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -81,27 +82,25 @@ class FaultTest(AnalysisCase):
         self.assert_refused("unexpected argument 'b'", arguments=["--report", "a", "b"])
         self.assert_refused("run", arguments=["--run", "5"])
 
+    def on_a_disk_of(self, pages, command):
+        """Returns the status, the pages in use afterwards, the files left, and the messages."""
+        status, used, *left = self.on_a_small_disk(
+            f"resize {4 * pages}; status=0; {shlex.join(map(str, command))} -o small >out 2>err || status=$?; "
+            "echo $status; du -sk small | cut -f1; ls small", env={"LSAN_OPTIONS": "detect_leaks=0"}).split()
+        return int(status), int(used) // 4, left, (self.folder / "err").read_text()
+
     def test_full_disk(self):
-        (self.folder / "small").mkdir()
-        mount = ('mount -t tmpfs -o size=$0 none small && "$@"; status=$?; '
-                 '{ du -sk small | cut -f1; ls small; } > left; exit $status')
-        if self.command("unshare", "-rm", "sh", "-c", mount, "4k", "true", check=False).returncode:
-            self.skipTest("no private mount is allowed here")
         self.shape("halo", 4, 20_000)
-        for more in [], ["-z"]:
-            for launcher in self.launchers():
-                def attempt(pages):
-                    done = self.command("unshare", "-rm", "sh", "-c", mount, pages * 4096, *launcher, "-o", "small",
-                                        *more, check=False, env={"LSAN_OPTIONS": "detect_leaks=0"})
-                    return done, (self.folder / "left").read_text().split()
-                used = int(attempt(10_000)[1][0]) // 4
-                # The last pages are HDF5's own tables, which it writes on closing the file.
-                for pages in [1, 16, used // 2, used - 1, *(range(used - 40, used) if harness.LONG else [])]:
-                    with self.subTest(more=more, processes=len(launcher), pages=pages):
-                        done, left = attempt(pages)
-                        self.assertEqual((done.returncode, left), (1, ["0"]), done.stderr)
-                        self.assertRegex(done.stderr, "^p?mat: small/.*No space left")
-                        self.assertEqual(done.stderr.count("mat: "), 1, done.stderr)
+        for command in [[*launcher, *more] for launcher in self.launchers() for more in ([], ["-z"])]:
+            status, used, *_ = self.on_a_disk_of(10_000, command)
+            self.assertEqual(status, 0)
+            # The last pages are HDF5's own tables, which it writes on closing the file.
+            for pages in [1, 16, used // 2, *range(used - (40 if harness.LONG else 1), used)]:
+                with self.subTest(command=command, pages=pages):
+                    *outcome, messages = self.on_a_disk_of(pages, command)
+                    self.assertEqual(outcome, [1, 0, []], messages)
+                    self.assertRegex(messages, "^p?mat: small/.*No space left")
+                    self.assertEqual(messages.count("mat: "), 1, messages)
 
     @needs_pmat
     def test_the_launcher_of_another_mpi(self):
