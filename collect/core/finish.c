@@ -147,7 +147,7 @@ void finish_announce(const struct store_paths *paths, int size)
         fclose(command);
     }
     if (settings[SET_WRITE_TRACE].number)
-        say("the trace of %d rank%s is in %s.*.h5; next, in parallel with pmat or alone: mat%s", size,
+        say("the trace of %d rank%s is in %s.*.h5; to analyse it (or in parallel, with pmat): mat%s", size,
             size == 1 ? "" : "s", paths->stem, options);
     else
         say("the statistics of %d rank%s are in %s.summary.csv; for a report: mat%s", size,

@@ -13,7 +13,7 @@
 #include "collect/core/sites.h"
 #include "collect/core/warn.h"
 
-#define RECORD_LIMIT (BLOCK_RECORDS - HEADROOM)
+#define RECORD_LIMIT (LIVE_RECORDS - HEADROOM)
 #define MAX_POLL_SITES 8U
 #define COST_BATCHES 4
 #define COST_CALLS 128

@@ -41,11 +41,11 @@ ALWAYS_INLINE struct signature_words signature_load(const struct trace_signature
 
 ALWAYS_INLINE void signature_store(struct trace_signature *signature, struct signature_words words)
 {
-    signature_word *stored = (signature_word *)signature;
-    stored[0] = words.bytes;
-    stored[1] = words.site_comm;
-    stored[2] = words.peer_tag;
-    stored[3] = words.link_kind_flags;
+    char *stored = (char *)signature;
+    memcpy(stored, &words.bytes, 8);
+    memcpy(stored + 8, &words.site_comm, 8);
+    memcpy(stored + 16, &words.peer_tag, 8);
+    memcpy(stored + 24, &words.link_kind_flags, 8);
 }
 
 ALWAYS_INLINE void signature_assign(struct trace_signature *signature, struct trace_signature value)

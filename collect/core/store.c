@@ -207,7 +207,10 @@ static void *map_memory(void *address, size_t size)
  * file is SIGBUS on a full disk. */
 static int move_to_file(void *memory, size_t size, size_t place)
 {
+    static char zeros[LIVE_ALIGNMENT];
     int failure = write_at(store.live, memory, size, place);
+    if (!failure)
+        failure = write_at(store.live, zeros, -size % LIVE_ALIGNMENT, place + size);
     if (!failure && mmap(memory, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, store.live,
                          (off_t)place) == MAP_FAILED)
         failure = errno;
@@ -243,7 +246,7 @@ void store_start(void)
 
 bool store_slot_new(struct store_slot *slot, uint32_t thread)
 {
-    *slot = (struct store_slot){map_memory(NULL, LIVE_SLOT_SIZE), 0};
+    *slot = (struct store_slot){map_memory(NULL, sizeof *slot->live), 0};
     if (slot->live)
         slot->live->owner = thread + 1;
     return slot->live != NULL;
@@ -256,7 +259,7 @@ void store_slot_move_to_file(struct store_slot *slot)
         size_t place = store.free_count ? store.free_places[--store.free_count] : store.live_size;
         uint32_t owner = slot->live->owner;
         slot->live->owner = 0; /* a kill may cut the write short */
-        int failure = move_to_file(slot->live, LIVE_SLOT_SIZE, place);
+        int failure = move_to_file(slot->live, sizeof *slot->live, place);
         slot->live->owner = owner;
         if (failure)
             store_fail_locked(store.paths.folder, failure);
@@ -325,7 +328,7 @@ void store_slot_flush(struct store_slot *slot, uint64_t next_clock)
 
 void store_slot_forget(struct store_slot *slot)
 {
-    if (!slot->place || !map_memory(slot->live, LIVE_SLOT_SIZE))
+    if (!slot->place || !map_memory(slot->live, sizeof *slot->live))
         memset(slot->live, 0, offsetof(struct live_slot, ring));
     slot->place = 0;
 }
@@ -340,7 +343,7 @@ void store_slot_free(struct store_slot *slot)
         store.free_places = places;
     }
     store_unlock();
-    munmap(slot->live, LIVE_SLOT_SIZE);
+    munmap(slot->live, sizeof *slot->live);
 }
 
 bool store_early_is_full(void)

@@ -25,8 +25,9 @@ struct journal_block {
 _Static_assert(SIGNATURE_WINDOW * sizeof(struct trace_signature) <= BLOCK_TABLE_BYTES, "signatures fit too");
 
 #define LIVE_PENDING 17
+#define LIVE_RECORDS 2944U    /* so that a slot and its thread's caches take less than 128 KiB */
 #define LIVE_ALIGNMENT 65536U /* of every part of the live file: the largest page size in use */
-#define LIVE_SLOT_SIZE (2 * LIVE_ALIGNMENT)
+#define LIVE_SLOT_SIZE (2 * LIVE_ALIGNMENT) /* in the file; only the struct is mapped */
 #define LIVE_MAX_TOTALS 1024U
 #define JOURNAL_TAIL 65536U /* aligned writes of this size cost a third of what a block's own would */
 
@@ -42,9 +43,9 @@ struct live_slot {
     uint64_t pending_start;
     _Alignas(64) struct trace_signature ring[SIGNATURE_RING];
     struct trace_signature pending[LIVE_PENDING];
-    struct trace_record records[BLOCK_RECORDS];
+    struct trace_record records[LIVE_RECORDS];
 };
-_Static_assert(sizeof(struct live_slot) == 109184, "a stored slot keeps its size");
+_Static_assert(sizeof(struct live_slot) == 101504, "a stored slot keeps its size");
 
 /* Copies the signatures that the slot's block defines, which are at most SIGNATURE_WINDOW. */
 static inline void live_slot_signatures(const struct live_slot *slot, struct trace_signature *signatures)

@@ -83,7 +83,7 @@ bool live_copy_take_blocks(const struct live_copy *copy, const uint32_t *blocks,
         /* Any other sequence means that the journal has this block already. */
         if (!slot->owner || slot->sequence != (slot->owner <= threads ? blocks[slot->owner - 1] : 0))
             continue;
-        if (slot->record_count > BLOCK_RECORDS || !take_block(slot, tails) || !take_pending(slot, tails))
+        if (slot->record_count > LIVE_RECORDS || !take_block(slot, tails) || !take_pending(slot, tails))
             return false;
     }
     return true;
@@ -101,7 +101,7 @@ bool live_copy_take_totals(const struct live_copy *copy, const struct totals_con
     uint32_t owner = totals->owner, sequence = totals->sequence;
     const struct live_slot *slot;
     for (size_t i = 0; (slot = slot_at(copy, true, i)); i++) {
-        if (slot->record_count > BLOCK_RECORDS)
+        if (slot->record_count > LIVE_RECORDS)
             return false;
         if (slot->owner && (slot->owner != owner || slot->sequence != sequence))
             totals_fold(totals, slot, context);
