@@ -4,6 +4,7 @@
 
 #include "analyses/analyses.h"
 #include "analyses/instances.h"
+#include "analyses/parallel/router.h"
 #include "analyses/support/tally.h"
 #include "pmat/repair.h"
 #include "pmat/skew.h"
@@ -11,6 +12,7 @@
 #define BINS 16 /* of the run, in each of which a pair of clocks keeps its tightest bound each way */
 
 struct sampler {
+    const struct trace *trace;
     const struct clocks *clocks;
     int64_t *starts, *ends; /* of each clock's ranks, in its own time */
     double *bins_a_ns;
@@ -57,6 +59,47 @@ static void sample_instance(void *context, struct member *const *members, size_t
     }
 }
 
+/* What a receive tells a sender on another clock. */
+struct receipt {
+    int64_t end;
+    int32_t sender, receiver;
+    uint32_t send;
+};
+
+ROUTER_PREFETCHER fetch_ahead(const struct trace *trace, const struct receipt *receipt)
+{
+    const struct receipt *far = receipt + 2 * ROUTER_LOOKAHEAD, *near = receipt + ROUTER_LOOKAHEAD;
+    const struct rank_trace *rank = trace_rank(trace, near->sender);
+    __builtin_prefetch(&trace_rank(trace, far->sender)->sends[far->send].event);
+    __builtin_prefetch(&rank->events[rank->sends[near->send].event]);
+}
+
+static void sample_receipts(void *context, struct column *receipts)
+{
+    struct sampler *sampler = context;
+    size_t left = COLUMN_COUNT(receipts, struct receipt);
+    COLUMN_EACH(const struct receipt, receipt, receipts) {
+        if (left-- > 2 * ROUTER_LOOKAHEAD)
+            fetch_ahead(sampler->trace, receipt);
+        const struct rank_trace *rank = trace_rank(sampler->trace, receipt->sender);
+        sample(sampler, receipt->sender, rank->events[rank->sends[receipt->send].event].start,
+               receipt->receiver, receipt->end);
+    }
+}
+
+static void sample_messages(const struct trace *trace, struct sampler *sampler)
+{
+    const int32_t *clocks = sampler->clocks->of_rank;
+    struct router router = router_open(sample_receipts, NULL, sampler);
+    EACH_RANK(rank, trace)
+        for (const struct end *end = rank->receives; end < rank->receives + rank->receive_count; end++)
+            if (end_is_matched(end) && clocks[end->peer] != clocks[rank->rank] && end->done != TRACE_NONE &&
+                !(end->flags & END_AMBIGUOUS))
+                *ROUTER_ADD(&router, trace->owners[end->peer], struct receipt) =
+                    (struct receipt){rank->events[end->done].end, end->peer, rank->rank, end->partner};
+    router_close(&router);
+}
+
 static void measure_extents(const struct trace *trace, struct sampler *sampler)
 {
     size_t count = (size_t)sampler->clocks->count;
@@ -82,15 +125,7 @@ static void measure_extents(const struct trace *trace, struct sampler *sampler)
 static void collect_bounds(struct trace *trace, struct sampler *sampler)
 {
     measure_extents(trace, sampler);
-    links_exchange(trace);
-    EACH_RANK(rank, trace) {
-        for (uint32_t i = 0; i < rank->receive_count; i++) {
-            const struct end *receive = &rank->receives[i];
-            if (end_is_matched(receive) && receive->done != TRACE_NONE && !(receive->flags & END_AMBIGUOUS))
-                sample(sampler, receive->peer, rank->departures[i], rank->rank,
-                       rank->events[receive->done].end);
-        }
-    }
+    sample_messages(trace, sampler);
     instances_visit(trace, &(struct instance_visitor){sampler, sample_instance, NULL});
     struct column all = {0};
     exchange_gather(&sampler->bounds.rows, &all);
@@ -175,7 +210,8 @@ static void align_clocks(struct trace *trace, const struct clocks *clocks)
 {
     g_autofree int64_t *starts = g_new(int64_t, clocks->count), *ends = g_new(int64_t, clocks->count);
     g_autofree double *bins_a_ns = g_new(double, clocks->count);
-    struct sampler sampler = {.clocks = clocks, .starts = starts, .ends = ends, .bins_a_ns = bins_a_ns};
+    struct sampler sampler = {
+        .trace = trace, .clocks = clocks, .starts = starts, .ends = ends, .bins_a_ns = bins_a_ns};
     find_synchronising(trace, &sampler.synchronising);
     if (fit_clocks(trace, &sampler))
         fit_clocks(trace, &sampler);

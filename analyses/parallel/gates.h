@@ -3,8 +3,8 @@
 
 #include "analyses/support/tally.h"
 
-#define SPARSE_ENTRIES (1 << 15) /* up to this size the map is kept so empty that its probes hardly collide \
-                                  */
+/* Up to this size the map is kept so empty that its probes hardly collide. */
+#define SPARSE_ENTRIES (1 << 15)
 
 /* A ticket tells a rank's present wait from one that it gave up in a deadlock. */
 struct waiter {
