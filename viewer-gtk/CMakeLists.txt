@@ -15,7 +15,7 @@ set(draw band band_plots chart export fold layout paint paint_frame paint_links 
 list(TRANSFORM data REPLACE ".+" "data/\\0.c")
 list(TRANSFORM draw REPLACE ".+" "draw/\\0.c")
 peat_library(viewer ${data} ${draw})
-target_link_libraries(viewer PUBLIC analyses exchange_serial PkgConfig::DEFLATE PkgConfig::DRAWING)
+target_link_libraries(viewer PUBLIC analyses exchange_serial PkgConfig::ISAL PkgConfig::DRAWING)
 
 add_custom_command(OUTPUT resources.c DEPENDS ui/resources.xml ui/window.ui ui/menus.ui ui/load_dialog.ui
                    COMMAND ${GLIB_COMPILE_RESOURCES} --generate-source --sourcedir ${CMAKE_CURRENT_SOURCE_DIR}/ui

@@ -6,7 +6,6 @@
 #include "analyses/support/tool.h"
 #include "collect/format/openmp.h"
 
-#define CACHE_BYTES (48 << 20)
 #define SCAN_ROWS 4096
 #define PLAIN_KNOWN (UINT64_C(1) << 32)
 
@@ -29,10 +28,10 @@ struct private_store {
     struct function *functions;
     uint8_t *layers;
     GStringChunk *texts;
-    GMutex cache_lock; /* of the next three; never held during a read */
+    GMutex cache_lock; /* of the blocks and their uses; never held during a read */
     GHashTable *blocks;
     GQueue uses; /* the most recent first */
-    size_t cached;
+    size_t cached, cache_bytes;
     _Atomic uint64_t plain[MATCHED_TABLES_COUNT]; /* 0 until known; then its plain columns, and PLAIN_KNOWN */
     /* Read without the lock, which the UI thread must not wait for. `error` never changes once `failed`. */
     atomic_bool failed;
@@ -132,7 +131,7 @@ static gboolean same_block(gconstpointer first, gconstpointer second)
     return a->first == b->first && a->table == b->table && a->columns == b->columns;
 }
 
-struct store *store_open(const char *path, GError **error)
+struct store *store_open(const char *path, size_t cache_bytes, GError **error)
 {
     LOCKED;
     struct format_error cause;
@@ -148,6 +147,7 @@ struct store *store_open(const char *path, GError **error)
                                    .ranks = reader->ranks,
                                    .rank_count = (int32_t)reader->counts[MATCHED_RANK]};
     store->reader = reader;
+    store->cache_bytes = cache_bytes;
     g_mutex_init(&store->cache_lock);
     store->texts = g_string_chunk_new(4096);
     store->blocks = g_hash_table_new_full(hash_block, same_block, g_atomic_rc_box_release, NULL);
@@ -330,7 +330,7 @@ static struct block *use_block(struct private_store *store, const struct block *
         return NULL;
     }
     g_queue_push_head_link(&store->uses, &block->use);
-    while (store->cached > CACHE_BYTES) {
+    while (store->cached > store->cache_bytes) {
         struct block *oldest = g_queue_pop_tail_link(&store->uses)->data;
         store->cached -= oldest->size;
         g_hash_table_remove(store->blocks, oldest);

@@ -47,8 +47,11 @@ struct store {
     int64_t *first_bins;              /* by rank; NULL if the file has no index */
 };
 
+/* One picture reads most rows once, and new memory costs more than a second read. */
+enum { STORE_CACHE_OF_WINDOW = 48 << 20, STORE_CACHE_OF_EXPORT = 8 << 20 };
+
 typedef struct store Store;
-struct store *store_open(const char *path, GError **error);
+struct store *store_open(const char *path, size_t cache_bytes, GError **error);
 struct store *store_ref(struct store *store);
 void store_unref(struct store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_unref)

@@ -45,7 +45,7 @@ static cairo_status_t write_picture(const struct view *view, const struct sheet 
     cairo_status_t status = cairo_status(cairo);
     cairo_destroy(cairo);
     if (!status && format == FORMAT_PNG)
-        status = png_write(surface, file);
+        png_write(surface, file);
     cairo_surface_finish(surface);
     status = status ? status : cairo_surface_status(surface);
     cairo_surface_destroy(surface);

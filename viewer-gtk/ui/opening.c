@@ -35,7 +35,7 @@ static void open_file(struct opening *opening)
     struct tool_options options = opening->options;
     options.arguments = arguments;
     g_autofree char *path = tool_find_matched(&options, &opening->error);
-    opening->store = path ? store_open(path, &opening->error) : NULL;
+    opening->store = path ? store_open(path, STORE_CACHE_OF_WINDOW, &opening->error) : NULL;
     if (!opening->store) {
         store_lock();
         opening->unmatched = names_rank_files(opening, path);

@@ -34,7 +34,7 @@ bool start_export(const struct tool_options *options, const struct start *start,
                   GError **error)
 {
     g_autofree char *path = tool_find_matched(options, error), *note = NULL;
-    g_autoptr(Store) store = path ? store_open(path, error) : NULL;
+    g_autoptr(Store) store = path ? store_open(path, STORE_CACHE_OF_EXPORT, error) : NULL;
     g_autoptr(Choice) choice = store ? choice_new(store, &start->choice, error) : NULL;
     g_autoptr(Loaded) loaded = choice ? loaded_new(store, choice, NULL, error) : NULL;
     if (!loaded)
