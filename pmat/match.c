@@ -22,6 +22,24 @@ struct matcher {
     struct map channels; /* the head plus 1, and the tail */
 };
 
+/* Each message may have a pair of its own, so their map is sized once, in a column that can spill. */
+static struct map map_of_pairs(const struct trace *trace, struct column *entries)
+{
+    g_autofree int32_t *last_senders = g_new0(int32_t, trace->size); /* plus 1 */
+    size_t pairs = 0;
+    EACH_RANK(rank, trace) {
+        for (const struct end *send = rank->sends; send < rank->sends + rank->send_count; send++) {
+            if (send->peer >= 0) {
+                pairs += last_senders[send->peer] != rank->rank + 1;
+                last_senders[send->peer] = rank->rank + 1;
+            }
+        }
+    }
+    unsigned bits = g_bit_storage(2 * pairs + 2);
+    size_t size = (size_t)1 << bits;
+    return (struct map){column_zeros(entries, size * sizeof(struct map_entry)), size - 1, 0, 64 - bits};
+}
+
 static void queue_sends(struct matcher *matcher, struct rank_trace *rank)
 {
     for (uint32_t i = rank->send_count; i-- > 0;) {
@@ -170,7 +188,8 @@ static void ask_senders(const struct trace *trace, const struct rank_trace *rank
 
 void match_messages(struct trace *trace)
 {
-    struct matcher matcher = {.trace = trace};
+    struct column entries = {0};
+    struct matcher matcher = {.trace = trace, .pairs = map_of_pairs(trace, &entries)};
     EACH_RANK(rank, trace)
         queue_sends(&matcher, rank);
     struct router router = router_open(serve, take_reply, &matcher);
@@ -183,6 +202,6 @@ void match_messages(struct trace *trace)
             send->partner = TRACE_NONE;
         }
     }
-    map_clear(&matcher.pairs);
+    column_free(&entries);
     map_clear(&matcher.channels);
 }
