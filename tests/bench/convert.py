@@ -10,6 +10,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 import analysis  # noqa: E402
 import harness  # noqa: E402
+from ctt import measure  # noqa: E402
 
 TCONV = [harness.tool("tconv"), "matched"]
 COMMANDS = {
@@ -27,7 +28,7 @@ def bench(shape, ranks, calls):
         calls = analysis.synthesise(folder, shape, ranks, calls)
         harness.run([harness.tool("mat"), "-o", "matched"], cwd=folder)
         harness.run([*TCONV, "--to-otf2"], cwd=folder)
-        costs = {name: analysis.measure(command, folder) for name, command in COMMANDS.items()}
+        costs = {name: measure(folder, *command) for name, command in COMMANDS.items()}
     cells = (f"{cost.seconds * 1e3:.0f} ms" if calls < 1e5 else f"{calls / cost.seconds / 1e6:.1f} M/s"
              for cost in costs.values())
     ratio = costs["--from-otf2"].seconds / costs["otf2-print"].seconds
