@@ -1,5 +1,6 @@
 /* Chooses what the report opens with. Every process takes part, and process 0 words the findings. */
 #include "analyses/questions.h"
+#include "analyses/report.h"
 #include "analyses/support/tally.h"
 #include "analyses/timing.h"
 #include "analyses/wording.h"
@@ -8,7 +9,6 @@
 #define NOTABLE 0.05     /* of the run, for one site */
 #define MUCH_IN_MPI 0.15 /* of the run: sites with less than NOTABLE then count, from SLIGHT */
 #define SLIGHT 0.01
-#define BRIEF_RUN 1000000000 /* ns: the costs of less than this before a deadlock are noise */
 
 enum { COST_WAIT, COST_COMMUNICATION, COST_KINDS };
 
@@ -174,7 +174,7 @@ void findings_word(struct trace *trace)
     if (has_deadlock)
         TRACE_ADD(trace, FINDING, finding) = deadlock;
     int64_t room = MOST_FINDINGS - exchange_value(has_deadlock + has_lost, REDUCE_SUM);
-    if ((exchange_value(has_deadlock, REDUCE_MOST) && trace->summary.run_time < BRIEF_RUN) ||
+    if ((exchange_value(has_deadlock, REDUCE_MOST) && trace->summary.run_time < REPORT_BRIEF_RUN) ||
         !trace->site_count)
         room = 0;
     for (int64_t added = 0; added < room && add_largest(trace, &costs, added == 0);)

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+/* ns: the costs of a run that deadlocks sooner than this are noise, and are not shown. */
+#define REPORT_BRIEF_RUN 1000000000
+
 /* One screen of text. */
 bool report_print(const char *matched_path, FILE *file, GError **error);
 

@@ -1,6 +1,9 @@
 #include "analyses/wording.h"
 
+#include <stdlib.h>
+
 #include "analyses/support/text.h"
+#include "analyses/support/tool.h"
 
 #define SHOWN_OF_CYCLE 4
 #define STACK_WIDTH 80
@@ -94,10 +97,18 @@ static int32_t list_culprits(const struct trace *trace, const struct matched_fin
 struct split {
     struct column slow_ranks;
     double slow, fast, culprit; /* the two means, and the time of the chief culprit */
-    bool culprit_is_slow;
+    bool has_culprit;           /* among the slow ranks */
 };
 
-static struct split split_ranks(const struct column *stretches, int32_t culprit)
+static bool has_rank(const struct column *ranks, int32_t rank)
+{
+    return ranks->size &&
+           bsearch(&rank, ranks->data, COLUMN_COUNT(ranks, int32_t), sizeof rank, compare_int32);
+}
+
+/* Any culprit may be the slow one: an error of the clocks can move the chief blame to a rank that it held up.
+ */
+static struct split split_ranks(const struct column *stretches, const struct column *culprits, int32_t chief)
 {
     struct split split = {0};
     int64_t least = INT64_MAX, most = 0;
@@ -110,10 +121,9 @@ static struct split split_ranks(const struct column *stretches, int32_t culprit)
         *(slow ? &split.slow : &split.fast) += (double)row->time;
         if (slow)
             add_rank(&split.slow_ranks, row->rank);
-        if (row->rank == culprit) {
+        split.has_culprit |= slow && has_rank(culprits, row->rank);
+        if (row->rank == chief)
             split.culprit = (double)row->time;
-            split.culprit_is_slow = slow;
-        }
     }
     size_t slow = COLUMN_COUNT(&split.slow_ranks, int32_t);
     split.slow /= (double)MAX(slow, 1);
@@ -140,9 +150,10 @@ void word_wait(struct trace *trace, struct matched_finding *finding, struct cost
         g_string_printf(text, "%s of the run waits in %s", text_percent(cost.share).text,
                         subject_of(trace, finding).text);
     struct column culprits = {0};
-    struct split split = split_ranks(stretches, list_culprits(trace, finding, &culprits));
+    int32_t chief = list_culprits(trace, finding, &culprits);
+    struct split split = split_ranks(stretches, &culprits, chief);
     double enough = EXPLAINS * (double)cost.time / trace->size;
-    bool uneven = split.culprit_is_slow && split.slow - split.fast >= enough;
+    bool uneven = split.has_culprit && split.slow - split.fast >= enough;
     const struct column *ranks = uneven ? &split.slow_ranks : &culprits;
     struct text who = name_ranks(trace, finding, ranks);
     const char *verb = COLUMN_COUNT(ranks, int32_t) == 1 ? "computes" : "compute";

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyses/report.h"
 #include "analyses/report/digest.h"
 #include "analyses/report/page.h"
 #include "analyses/support/grid.h"
@@ -292,11 +293,8 @@ static void put_advice(FILE *file, const json_t *root)
              page_integer(root, "events") ? ", for gtv, pet and h5py" : "");
 }
 
-void digest_print(const json_t *root, FILE *file)
+static void put_costs(FILE *file, const json_t *root)
 {
-    put_title(file, root);
-    put_findings(file, root);
-    page_put_unfinished(file, root);
     fputc('\n', file);
     put_efficiencies(file, root);
     put_waits(file, root);
@@ -308,6 +306,15 @@ void digest_print(const json_t *root, FILE *file)
     put_functions(file, root);
     put_sites(file, root);
     put_regions(file, root);
+}
+
+void digest_print(const json_t *root, FILE *file)
+{
+    put_title(file, root);
+    put_findings(file, root);
+    page_put_unfinished(file, root);
+    if (page_length(root, "cycles") == 0 || page_integer(root, "run_time") >= REPORT_BRIEF_RUN)
+        put_costs(file, root);
     fputc('\n', file);
     if (page_length(root, "regions") == 0)
         put_layer(file, root, "Regions", LAYER_USER);

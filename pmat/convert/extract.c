@@ -132,8 +132,8 @@ static void write_summary(struct extract *extract)
         if (selection->ranks[rank])
             g_array_append_val(ranks, rank);
     g_autofree char *kept =
-        g_strdup_printf("%s%sranks %s, from %s to %s", summary.extract, *summary.extract ? "; then " : "",
-                        text_ranks((int32_t *)ranks->data, ranks->len).text,
+        g_strdup_printf("%s%s%s, from %s to %s", summary.extract, *summary.extract ? "; then " : "",
+                        text_named_ranks((int32_t *)ranks->data, ranks->len).text,
                         text_duration((double)MAX(selection->from, 0)).text,
                         text_duration((double)MIN(selection->to, summary.end_time)).text);
     summary.extract = kept;

@@ -91,6 +91,17 @@ class Report(CttCase):
                          [(list(range(40)), True, True), ([40], False, False)])
         self.assertIn("ranks 0-39 in MPI_Recv, waiting for ranks 0-39", text)
         self.assertIn("0 -> 39 -> 38 -> 37 -> 36 -> 35 -> 34 -> 33 -> ... -> 1 -> 0", text)
+        self.assertNotRegex(text, "Efficiency|Slowest|Call site")
+
+    def test_a_late_deadlock_keeps_the_costs(self):
+        run = meeting([1000, 2000], steps=1)
+        for rank in range(2):
+            add(run, rank, "MPI_Recv", unfinished=True, blocks=[s.receive(run.world, 1 - rank)])
+        self.assertRegex(self.report(run, finalize=False)[0], "Finding 2 25% .* Deadlock .* load balance 75%")
+
+    def test_the_slow_ranks_are_named_across_many_clocks(self):
+        self.tool("synth", "halo", "-n", 1024, "-c", "6e5")  # its second quarter is slow
+        self.assertRegex(self.reports()[1]["findings"][0]["text"], "because ranks 256-511 compute 1.4x longer")
 
     def test_unmatched_messages_and_open_requests(self):
         run = meeting([1, 1, 1])
@@ -159,6 +170,13 @@ class Report(CttCase):
         text, data = self.reports()
         self.assertIn(f"ranks 0-2 in MPI_Recv (stuck.c:{line_of('stuck.c', 'MPI_Recv')})", text)
         self.assertEqual(data["cycles"], [[0, 1, 2]])
+
+    @unittest.skipUnless(FLAVOUR, "no MPI")
+    def test_a_finding_names_the_callers(self):
+        self.trace("workload", "halo", 2000, flavour=FLAVOUR, flags=["--return-levels=2"])  # it is all MPI
+        finding = self.reports()[1]["findings"][0]
+        site = finding["site"]
+        self.assertRegex(finding["text"], rf"{site['function']} \(workload\.c:{site['line']} < \S+\)")
 
     @unittest.skipUnless(FLAVOUR, "no MPI")
     def test_statistics_only(self):
