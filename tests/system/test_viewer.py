@@ -361,6 +361,13 @@ class Pictures(Case):
         self.assertEqual(self.gtv("--export", "a.png").stderr, "")
         self.assertIn("cut off at rank 1", self.gtv("--export", "a.png", "--ranks", 1, "--height", 300).stderr)
 
+    def test_a_long_lane_is_the_same_from_the_cache_and_past_it(self):
+        """The events of one rank fit an export's cache, and those of four do not."""
+        self.shape("halo", 4, 2.4e5)
+        self.tool("mat")
+        alone, first = (self.picture("--ranks", ranks, "--ignore-messages", "*")[24:60] for ranks in ("0", "all"))
+        self.assertTrue((alone == first).all() and len(numpy.unique(alone.reshape(-1, 3), axis=0)) > 2)
+
     def test_formats(self):
         self.match(story())
         self.gtv("--export", "a.SVG")

@@ -350,6 +350,12 @@ static struct block *acquire_block(struct private_store *store, const struct blo
     return use_block(store, key, block);
 }
 
+bool store_can_cache(const struct store *store, enum matched_table table, int64_t rows)
+{
+    return (size_t)rows <=
+           ((const struct private_store *)store)->cache_bytes / 2 / matched_schemas[table].row_size;
+}
+
 struct cursor cursor_new(struct store *store, enum matched_table table, uint32_t columns,
                          const struct column *memory)
 {
@@ -376,11 +382,18 @@ const void *cursor_fetch(struct cursor *cursor, int64_t row)
         store_report_damage(cursor->store, cursor->table);
         return zeros;
     }
-    cursor_clear(cursor);
     cursor->first = row / size * size;
     cursor->count = MIN(size, total - cursor->first);
-    const struct block key = {.first = cursor->first, .table = cursor->table, .columns = cursor->columns};
-    cursor->block = acquire_block((struct private_store *)cursor->store, &key, cursor->count);
+    if (cursor->streams) {
+        if (!cursor->block)
+            cursor->block = g_atomic_rc_box_alloc0(sizeof *cursor->block + size * cursor->row_size);
+        read_rows(cursor->store, cursor->table, cursor->columns, cursor->first, cursor->count,
+                  cursor->block->rows);
+    } else {
+        const struct block key = {.first = cursor->first, .table = cursor->table, .columns = cursor->columns};
+        cursor_clear(cursor);
+        cursor->block = acquire_block((struct private_store *)cursor->store, &key, cursor->count);
+    }
     cursor->rows = cursor->block->rows;
     return cursor->rows + (row - cursor->first) * cursor->row_size;
 }

@@ -74,6 +74,9 @@ struct matched_site store_site(struct store *store, int32_t site);
 /* The rank that owns a row of /events or /messages. */
 int32_t store_owner(const struct store *store, enum matched_table table, int64_t row);
 
+/* Whether so many rows of a table are worth keeping, which they are not if they would push each other out. */
+bool store_can_cache(const struct store *store, enum matched_table table, int64_t rows);
+
 /* One thread's place in a table. A row lasts until the cursor's next use. */
 struct cursor {
     struct store *store;
@@ -84,6 +87,7 @@ struct cursor {
     int64_t first, count;
     struct block *block;
     bool in_memory;
+    bool streams; /* it reads past the cache, into a block of its own; set this before the first row */
 };
 
 /* With `memory`, it reads those rows and not the file's. */

@@ -79,15 +79,17 @@ static bool add_wide_call(struct filler *filler, struct scene_lane *lane,
     return true;
 }
 
-static void fold_call(struct filler *filler, struct fold *fold, const struct bin *leaf,
-                      const struct matched_view_call *call)
+static inline void fold_call(struct filler *filler, struct fold *fold, const struct bin *leaf,
+                             const struct matched_view_call *call)
 {
-    struct matched_view_share share = overview_clip(call, leaf->row.start, leaf->row.end);
-    int64_t start = MAX(call->start, leaf->row.start);
-    double waited = column_of(filler, start + shown_wait(filler, call->function, share.wait, share.time));
+    int64_t start = MAX(call->start, leaf->row.start), end = MIN(call->start + call->duration, leaf->row.end);
+    int64_t waited = call->start + shown_wait(filler, call->function, call->wait, call->duration);
     int paint = filler->scene->paints[call->function + 1];
-    fold_add(fold, paint, true, column_of(filler, start), waited, filler->weight);
-    fold_add(fold, paint, false, waited, column_of(filler, start + share.time), filler->weight);
+    if (waited > start)
+        fold_add(fold, paint, true, column_of(filler, start), column_of(filler, MIN(waited, end)),
+                 filler->weight);
+    fold_add(fold, paint, false, column_of(filler, MAX(waited, start)), column_of(filler, end),
+             filler->weight);
 }
 
 static void add_call(struct visitor *visitor, const struct bin *leaf, const struct matched_view_call *call,
@@ -270,6 +272,8 @@ void band_fill(const struct scene *scene, struct band *band)
     int64_t events = events_in_scope(&filler, &walker);
     filler.hurried_pixels_per_row =
         pixels_per_row(events, scene->layout.lanes.width, HURRIED_ROWS / scene->band_count + 1);
+    walker.events.columns &= ~MATCHED_COLUMN(EVENT, event, site);
+    walker.events.streams = !store_can_cache(loaded->store, MATCHED_EVENT, events * scene->band_count);
     walker_walk(&walker, &filler.visitor);
     for (int i = 0; i < band->lane_count; i++)
         close_lane(scene, &band->lanes[i]);

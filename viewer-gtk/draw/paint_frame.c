@@ -85,7 +85,7 @@ static struct text lane_name(const struct track *track, int index)
         return (struct text){""};
     if (lane->device)
         return text_printable(lane->device);
-    if (new_thread && index > 0 && lane->layer == OVERVIEW_MPI)
+    if (new_thread && lane->layer == OVERVIEW_MPI && (index > 0 || lane[1].thread != lane->thread))
         return text_format("thread %d", lane->thread);
     return new_thread && index > 0 ? text_format("thread %d, %s", lane->thread, layers[lane->layer])
                                    : text_format("%s", layers[lane->layer]);

@@ -37,7 +37,7 @@ static void paint_far_end(const struct scene *scene, struct pen *pen, const stru
     cairo_stroke(pen->cairo);
     if (scene->layout.gap < 14 || (!arrow->highlighted && (scene->dense || names->len >= MOST_NAMED_ARROWS)))
         return;
-    struct text name = text_format("%d", arrow->far_rank);
+    struct text name = text_format("r%d", arrow->far_rank);
     double width = pen_measure(pen, name.text, 0);
     struct area area = {arrow->from_far ? x - 5 - width : x + 5, y, width, 12};
     for (guint i = 0; i < names->len; i++) {

@@ -134,7 +134,8 @@ static void write_caption(struct pane *pane, const struct scope *scope)
                           sheet->rows->len ? rows.text
                           : analysed       ? "none found"
                                            : "none: run mat or pmat without -m for the analyses");
-    gtk_label_set_text(window_part(pane->window, "caption"), caption.text);
+    g_object_set(window_part(pane->window, "caption"), "label", caption.text, "tooltip-text", caption.text,
+                 NULL);
     g_debug("table %s rows=%u from=%" PRId64 " to=%" PRId64, sheet->kind->name, sheet->rows->len, scope->from,
             scope->to);
 }

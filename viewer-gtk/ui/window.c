@@ -15,6 +15,9 @@
     "columnview header button { padding: 3px 10px; } " \
     "#ranks-scrollbar { background: none; border: none; } #ranks-scrollbar slider { min-width: 4px; }"
 
+/* Without a compositor, as over ssh -X or VNC, a menu's shadow and the outside of its corners are black. */
+#define OPAQUE_STYLE " popover > contents { box-shadow: none; border-radius: 0; border-color: gray; }"
+
 gpointer window_part(const struct window *window, const char *name)
 {
     return gtk_builder_get_object(window->builder, name);
@@ -122,7 +125,8 @@ static bool desktop_is_dark(void)
 static void build(struct window *window, const struct start *start)
 {
     g_autoptr(GtkCssProvider) style = gtk_css_provider_new();
-    gtk_css_provider_load_from_data(style, STYLE, -1);
+    gtk_css_provider_load_from_data(
+        style, gdk_display_is_composited(gdk_display_get_default()) ? STYLE : STYLE OPAQUE_STYLE, -1);
     gtk_style_context_add_provider_for_display(gdk_display_get_default(), GTK_STYLE_PROVIDER(style),
                                                GTK_STYLE_PROVIDER_PRIORITY_APPLICATION);
     window->builder = gtk_builder_new_from_resource("/gtv/menus.ui");
