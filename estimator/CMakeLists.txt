@@ -39,6 +39,14 @@ if(PEAT_PARALLEL)
     install(TARGETS pet-parallel DESTINATION libexec/peat COMPONENT pet)
 endif()
 
+# A replay calls from file to file for every message.
+if(PEAT_HAS_LTO AND NOT PEAT_SANITIZE)
+    set_target_properties(estimator pet PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+    if(PEAT_PARALLEL)
+        set_target_properties(pet-parallel PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+    endif()
+endif()
+
 # pet --measure is a program for each MPI, linked by that MPI's wrapper. It needs no HDF5.
 separate_arguments(link_flags NATIVE_COMMAND "${CMAKE_EXE_LINKER_FLAGS}")
 foreach(flavour IN LISTS PEAT_FLAVOURS)

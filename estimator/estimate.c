@@ -29,6 +29,7 @@ struct estimate {
     struct profile profile;
     double scale;      /* of computation */
     GString *settings; /* in words */
+    bool is_played;    /* the calibration's last replay is the estimate */
 };
 
 #define SAY(...) (void)(process_self == 0 && printf(__VA_ARGS__))
@@ -106,9 +107,12 @@ static bool calibrate(struct estimate *estimate, GError **error)
     struct calibration calibration;
     progress_stage("fitting");
     pace_apply(NULL, estimate->model, 1);
+    if (request_only_calibrates(estimate->request))
+        retime_note_events(estimate->model);
     if (!fit_profile(estimate->model, &estimate->profile, &calibration, error))
         return false;
     progress_end();
+    estimate->is_played = request_only_calibrates(estimate->request) && calibration.was_last;
     double measured = (double)MAX(estimate->trace->summary.run_time, 1);
     SAY("Calibration: measured %s, replayed %s, error %+.2f%% (%+.2f%% before adjustment)\n",
         text_duration(measured).text, text_duration((double)calibration.time).text,
@@ -212,14 +216,25 @@ static bool summarise(struct estimate *estimate, GError **error)
     return true;
 }
 
+static bool retime(struct estimate *estimate, const struct network *network, GError **error)
+{
+    int64_t run_time;
+    progress_stage("re-timing");
+    if (!estimate->is_played) {
+        retime_note_events(estimate->model);
+        if (!retime_play(estimate->model, network, &run_time, error))
+            return false;
+    }
+    retime_store(estimate->model);
+    g_clear_pointer(&estimate->model, model_free);
+    return true;
+}
+
 static bool write_estimate(struct estimate *estimate, const struct network *network, GError **error)
 {
     struct trace *trace = estimate->trace;
     struct outline measured = outline_take(trace, &estimate->pace), estimated = {0};
-    progress_stage("re-timing");
-    bool good = retime_trace(estimate->model, network, error);
-    g_clear_pointer(&estimate->model, model_free);
-    good = good && summarise(estimate, error);
+    bool good = retime(estimate, network, error) && summarise(estimate, error);
     if (good)
         estimated = outline_take(trace, &estimate->pace);
     good = good && trace_write(trace, estimate->output, estimate->request->compress, error);

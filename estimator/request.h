@@ -16,4 +16,7 @@ struct request {
     enum sweep sweep;
 };
 
+/* Whether it asks only for the run as it was, on the fitted profile. */
+bool request_only_calibrates(const struct request *request);
+
 bool request_parse(struct request *request, int argc, char **argv, GError **error);

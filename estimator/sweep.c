@@ -25,7 +25,7 @@ static bool probe(struct search *search, double latency, GError **error)
     struct network network = search->network;
     int64_t time;
     network.added_latency += latency;
-    if (!retime_run_time(search->model, &network, &time, error))
+    if (!retime_play(search->model, &network, &time, error))
         return false;
     search->probes[search->count++] = (struct probe){latency, (double)time};
     return true;
@@ -101,7 +101,7 @@ static bool sweep_bandwidth(const struct search *search, GError **error)
         struct network network = search->network;
         int64_t time = (int64_t)search->probes[0].time;
         network.bandwidth_factor *= ldexp(1, power);
-        if (power && !retime_run_time(search->model, &network, &time, error))
+        if (power && !retime_play(search->model, &network, &time, error))
             return false;
         print_row(text_format(power < 0 ? "1/%d x" : "%d x", 1 << ABS(power)).text, (double)time,
                   search->probes[0].time);

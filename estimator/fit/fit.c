@@ -19,9 +19,12 @@ static void scale_curve(struct curve *curve, double factor)
 
 /* Multiplies the times that a trace shows only roughly, since they include waiting. The send overheads
  * follow only past a factor of 2 either way, which shows that they hold some too. */
-static void scale_profile(struct profile *profile, double factor)
+static void scale_profile(struct profile *profile, const struct terms *terms, double factor)
 {
-    for (struct link *link = profile->links; link < profile->links + LINK_KINDS; link++) {
+    for (int kind = 0; kind < LINK_KINDS; kind++) {
+        struct link *link = &profile->links[kind];
+        if (!terms->sampled[kind] && terms->sampled[!kind])
+            continue;
         scale_curve(&link->latency, factor);
         scale_curve(&link->send_overhead, CLAMP(1, factor / 2, 2 * factor));
         scale_curve(&link->receive_overhead, factor);
@@ -33,12 +36,12 @@ static void scale_profile(struct profile *profile, double factor)
     profile->reduction_bandwidth /= factor;
 }
 
-static bool replay_scaled(struct model *model, const struct profile *profile, double factor, int64_t *time,
+static bool replay_scaled(struct model *model, const struct profile *profile, const struct terms *terms, double factor, int64_t *time,
                           GError **error)
 {
     g_autofree struct profile *scaled = g_memdup2(profile, sizeof *profile);
-    scale_profile(scaled, factor);
-    return retime_run_time(model, &(struct network){.profile = scaled, .bandwidth_factor = 1}, time, error);
+    scale_profile(scaled, terms, factor);
+    return retime_play(model, &(struct network){.profile = scaled, .bandwidth_factor = 1}, time, error);
 }
 
 static double error_of(const struct model *model, int64_t time)
@@ -57,14 +60,14 @@ static void set_pull(struct profile *profile, const struct terms *terms, bool pu
 static bool choose_protocol(struct model *model, struct profile *profile, const struct terms *terms,
                             int64_t *time, GError **error)
 {
-    if (!replay_scaled(model, profile, 1, time, error))
+    if (!replay_scaled(model, profile, terms, 1, time, error))
         return false;
     if (!terms->has_rendezvous || *time > model->trace->summary.run_time ||
         error_of(model, *time) < 5 * GOOD_ENOUGH)
         return true;
     int64_t pushed;
     set_pull(profile, terms, false);
-    if (!replay_scaled(model, profile, 1, &pushed, error))
+    if (!replay_scaled(model, profile, terms, 1, &pushed, error))
         return false;
     if (error_of(model, pushed) < error_of(model, *time) / 2)
         *time = pushed;
@@ -110,9 +113,10 @@ static bool find_factor(struct model *model, const struct profile *profile, cons
         double factor = error_of(model, time) > GOOD_ENOUGH ? next_factor(&search, step) : search.last.factor;
         if (step && factor == search.last.factor)
             break;
-        if (!replay_scaled(model, profile, factor, &time, error))
+        if (!replay_scaled(model, profile, terms, factor, &time, error))
             return false;
-        if (!step || error_of(model, time) < error_of(model, calibration->time)) {
+        calibration->was_last = !step || error_of(model, time) < error_of(model, calibration->time);
+        if (calibration->was_last) {
             calibration->time = time;
             calibration->factor = factor;
         }
@@ -136,11 +140,7 @@ static bool adjust(struct model *model, struct profile *profile, const struct te
     profile->connection_time += (double)more;
     if (!find_factor(model, profile, terms, calibration->first_time + more, calibration, error))
         return false;
-    g_autofree struct profile *unscaled = g_memdup2(profile, sizeof *profile);
-    scale_profile(profile, calibration->factor);
-    for (int kind = 0; kind < LINK_KINDS; kind++)
-        if (!terms->sampled[kind] && terms->sampled[!kind])
-            profile->links[kind] = unscaled->links[kind];
+    scale_profile(profile, terms, calibration->factor);
     return true;
 }
 
@@ -154,7 +154,7 @@ bool fit_profile(struct model *model, struct profile *profile, struct calibratio
                terms.sampled[LINK_INSIDE] ? "" : "; [inside] is from shared-memory",
                terms.sampled[LINK_BETWEEN] ? "" : "; [between] is nominal (" NOMINAL ")");
     /* Stalls do not grow with the traffic, so every rank pays them once. */
-    *calibration = (struct calibration){.factor = 1, .stalls = MIN(terms.most_stalls, MOST_STALLS)};
+    *calibration = (struct calibration){.factor = 1, .was_last = true, .stalls = MIN(terms.most_stalls, MOST_STALLS)};
     profile->connection_time += (double)calibration->stalls;
     if (!choose_protocol(model, profile, &terms, &calibration->first_time, error))
         return false;

@@ -71,8 +71,12 @@ struct model *model_new(struct trace *trace)
     classes_assign(model);
     index_completions(model);
     plans_make(model);
-    EACH_RANK(rank, trace)
+    struct span *spans = column_zeros(&model->spans, trace->lists[LIST_SPANS].size);
+    EACH_RANK(rank, trace) {
         model_rank(model, rank)->first_operation = find_first_operation(model, rank);
+        model_rank(model, rank)->spans = spans;
+        spans += rank->span_count;
+    }
     model_place(model, trace->nodes);
     return model;
 }
@@ -108,6 +112,8 @@ void model_free(struct model *model)
     column_free(&model->first_completions);
     column_free(&model->completions);
     column_free(&model->plans);
+    column_free(&model->times);
+    column_free(&model->spans);
     g_free(model->site_classes);
     g_free(model->function_operations);
     g_free(model->ranks);

@@ -51,6 +51,7 @@ struct rank_model {
     const struct completion *completions;
     struct plan *plans; /* for each part */
     struct column changes;
+    struct span *times, *spans; /* of the last replay: for each event if they are noted, and for each span */
     uint32_t first_operation; /* the first event that involves another rank, or TRACE_NONE */
     bool has_threads;         /* other than the first, that call MPI */
 };
@@ -65,7 +66,7 @@ struct model {
     struct rank_model *ranks;
     struct group *groups;   /* for each communicator */
     struct map out_degrees; /* by communicator and rank */
-    struct column first_completions, completions, plans;
+    struct column first_completions, completions, plans, times, spans;
 };
 
 struct model *model_new(struct trace *trace);

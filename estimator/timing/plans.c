@@ -186,7 +186,7 @@ int32_t group_share(const struct model *model, struct group *group, const struct
     int32_t distance = phase_distance(phase, round);
     bool aligned = phase_exchanges(phase) || phase->shape <= SHAPE_UP;
     int32_t *known = COLUMN_ROWS(&group->shares, int32_t) +
-                     (aligned ? group->size + g_bit_nth_lsf((gulong)distance, -1) : distance);
+                     (aligned ? group->size + __builtin_ctz((unsigned)distance) : distance);
     if (!*known) {
         *known = 1;
         COLUMN_EACH(const int32_t, position, &group->fullest) {

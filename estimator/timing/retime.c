@@ -12,7 +12,6 @@ struct replay {
     struct passage passage;
     struct walk *walks;
     struct sharing sharing;
-    struct column times, spans; /* a struct span for each of this process's events, and spans */
 };
 
 static struct walk *walk_of(const struct replay *replay, const struct rank_trace *rank)
@@ -45,13 +44,8 @@ static struct replay *replay_new(struct model *model, const struct network *netw
     replay->passage.model = model;
     costs_init(&replay->passage.costs, network);
     replay->walks = g_new0(struct walk, (size_t)trace->rank_count + 1);
-    struct span *spans = column_zeros(&replay->spans, trace->lists[LIST_SPANS].size);
-    EACH_RANK(rank, trace) {
-        *walk_of(replay, rank) = (struct walk){
-            .lane = {.passage = &replay->passage, .rank = rank, .model = model_rank(model, rank)},
-            .spans = spans};
-        spans += rank->span_count;
-    }
+    EACH_RANK(rank, trace)
+        walk_of(replay, rank)->lane = (struct lane){.passage = &replay->passage, .rank = rank, .model = model_rank(model, rank)};
     return replay;
 }
 
@@ -61,8 +55,6 @@ static void replay_free(struct replay *replay)
         walk_free(walk_of(replay, rank));
     tally_free(&replay->passage.locksteps);
     column_free(&replay->passage.jobs);
-    column_free(&replay->times);
-    column_free(&replay->spans);
     sharing_free(&replay->sharing);
     g_free(replay->walks);
     g_free(replay);
@@ -120,47 +112,47 @@ static bool find_sharing(struct replay *replay, GError **error)
     return true;
 }
 
-bool retime_run_time(struct model *model, const struct network *network, int64_t *run_time, GError **error)
+bool retime_play(struct model *model, const struct network *network, int64_t *run_time, GError **error)
 {
     struct replay *replay = replay_new(model, network);
-    bool good = find_sharing(replay, error) && play(replay, error);
-    *run_time = timing_run_time(model->trace, COLUMN_ROWS(&replay->spans, struct span));
+    bool good = find_sharing(replay, error);
+    EACH_RANK(rank, model->trace)
+        walk_of(replay, rank)->times = model_rank(model, rank)->times;
+    good = good && play(replay, error);
+    *run_time = timing_run_time(model->trace, COLUMN_ROWS(&model->spans, struct span));
     replay_free(replay);
     return good;
 }
 
+void retime_note_events(struct model *model)
+{
+    size_t events = COLUMN_COUNT(&model->trace->lists[LIST_EVENTS], struct event);
+    struct span *times = column_reset(&model->times, events * sizeof *times);
+    EACH_RANK(rank, model->trace) {
+        model_rank(model, rank)->times = times;
+        times += rank->event_count;
+    }
+}
+
 /* The time inside folded polls keeps its share of their run. */
-static void store_times(struct rank_trace *rank, const struct walk *walk)
+static void store_times(struct rank_trace *rank, const struct rank_model *own)
 {
     for (struct poll *poll = rank->polls; poll < rank->polls + rank->poll_count; poll++) {
         const struct event *old = &rank->events[poll->event];
-        const struct span *new = &walk->times[poll->event];
+        const struct span *new = &own->times[poll->event];
         poll->time = (int64_t)(MIN((double)poll->time / (double)MAX(old->end - old->start, 1), 1) *
                                (double)(new->end - new->start));
     }
     for (uint32_t i = 0; i < rank->event_count; i++) {
-        rank->events[i].start = walk->times[i].start;
-        rank->events[i].end = walk->times[i].end;
+        rank->events[i].start = own->times[i].start;
+        rank->events[i].end = own->times[i].end;
     }
     for (uint32_t i = 0; i < rank->span_count; i++)
-        rank->spans[i] = walk->spans[i];
+        rank->spans[i] = own->spans[i];
 }
 
-bool retime_trace(struct model *model, const struct network *network, GError **error)
+void retime_store(struct model *model)
 {
-    struct trace *trace = model->trace;
-    struct replay *replay = replay_new(model, network);
-    bool good = find_sharing(replay, error);
-    struct span *times =
-        column_reset(&replay->times, COLUMN_COUNT(&trace->lists[LIST_EVENTS], struct event) * sizeof *times);
-    EACH_RANK(rank, trace) {
-        walk_of(replay, rank)->times = times;
-        times += rank->event_count;
-    }
-    good = good && play(replay, error);
-    if (good)
-        EACH_RANK(rank, trace)
-            store_times(rank, walk_of(replay, rank));
-    replay_free(replay);
-    return good;
+    EACH_RANK(rank, model->trace)
+        store_times(rank, model_rank(model, rank));
 }

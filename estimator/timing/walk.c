@@ -17,9 +17,7 @@ void walk_rewind(struct walk *walk)
     lane->marks.size = lane->deferred.size = walk->open.size = 0;
     lane->advance = lane->elapsed = lane->clock = lane->epoch = lane->epoch_operations = 0;
     lane->unanswered = -1;
-    *walk = (struct walk){
-        *lane,     walk->times, walk->spans, walk->open, COLUMN_ROWS(&lane->model->changes, struct change),
-        .scale = 1};
+    *walk = (struct walk){*lane, walk->times, walk->open, COLUMN_ROWS(&lane->model->changes, struct change), .scale = 1};
 }
 
 void walk_free(struct walk *walk)
@@ -50,9 +48,10 @@ static inline void pass_time(struct walk *walk, int64_t time, bool begins)
     for (; G_UNLIKELY(walk->change->time < time + begins); walk->change++) {
         compute_until(walk, walk->change->time);
         walk->scale = walk->change->scale;
+        struct span *spans = walk->lane.model->spans;
         int64_t index = walk->change->span_end;
         if (index >= 0)
-            lane_mark(&walk->lane, index % 2 ? &walk->spans[index / 2].end : &walk->spans[index / 2].start);
+            lane_mark(&walk->lane, index % 2 ? &spans[index / 2].end : &spans[index / 2].start);
     }
     compute_until(walk, time);
 }

@@ -6,7 +6,7 @@
 
 struct walk {
     struct lane lane;
-    struct span *times, *spans; /* get the new times; the first may be NULL */
+    struct span *times; /* gets those of the events, unless it is NULL */
 
     struct column open; /* the events that have begun and not ended, the next to end last */
     const struct change *change;

@@ -151,6 +151,17 @@ class CalibrationTest(EstimatorCase):
         self.assertLess(abs(error), 3)
         self.assertLess(self.time("--ideal", profile=None), measured)
 
+    def test_the_calibration_is_the_estimate_without_what_ifs(self):
+        """pet then spares a replay. An added latency of 0.4 ns rounds to none, but is a what-if."""
+        for seed in seeds(3, 30):
+            with self.subTest(seed=seed):
+                self.new_folder()
+                self.write(random_run(seed, 5, 300, FEATURES[seed % 2:]))
+                self.tool("mat", "-m")
+                spared, played = self.estimate(profile=None), self.estimate("--add-latency=0.4ns", profile=None)
+                played["attrs"]["estimate"] = spared["attrs"]["estimate"]
+                self.assert_same_tables(spared, played)
+
     def test_an_ideal_network_gives_the_ideal_time_of_mat(self):
         for shape in ("halo", "master", "alltoall"):
             self.new_folder()
