@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analyses/analyses.h"
+#include "estimator/fit/eager_limit.h"
 #include "estimator/fit/terms.h"
 #include "estimator/timing/retime.h"
 
@@ -36,8 +38,8 @@ static void scale_profile(struct profile *profile, const struct terms *terms, do
     profile->reduction_bandwidth /= factor;
 }
 
-static bool replay_scaled(struct model *model, const struct profile *profile, const struct terms *terms, double factor, int64_t *time,
-                          GError **error)
+static bool replay_scaled(struct model *model, const struct profile *profile, const struct terms *terms,
+                          double factor, int64_t *time, GError **error)
 {
     g_autofree struct profile *scaled = g_memdup2(profile, sizeof *profile);
     scale_profile(scaled, terms, factor);
@@ -60,8 +62,6 @@ static void set_pull(struct profile *profile, const struct terms *terms, bool pu
 static bool choose_protocol(struct model *model, struct profile *profile, const struct terms *terms,
                             int64_t *time, GError **error)
 {
-    if (!replay_scaled(model, profile, terms, 1, time, error))
-        return false;
     if (!terms->has_rendezvous || *time > model->trace->summary.run_time ||
         error_of(model, *time) < 5 * GOOD_ENOUGH)
         return true;
@@ -144,19 +144,36 @@ static bool adjust(struct model *model, struct profile *profile, const struct te
     return true;
 }
 
+/* Fits the profile to the calls alone, and replays it. */
+static bool fit_first(struct model *model, struct profile *profile, bool all_eager, struct terms *terms,
+                      struct calibration *calibration, GError **error)
+{
+    profile_load_shipped(profile, NOMINAL);
+    if (all_eager)
+        profile->links[LINK_INSIDE].eager_limit = profile->links[LINK_BETWEEN].eager_limit = INT64_MAX;
+    else
+        eager_limit_fit(model, profile);
+    *terms = terms_fit(model, profile);
+    profile->origin = ORIGIN_FITTED;
+    g_snprintf(profile->description, sizeof profile->description, "Fitted to a trace%s%s",
+               terms->sampled[LINK_INSIDE] ? "" : "; [inside] is from shared-memory",
+               terms->sampled[LINK_BETWEEN] ? "" : "; [between] is nominal (" NOMINAL ")");
+    /* Stalls do not grow with the traffic, so every rank pays them once. */
+    *calibration =
+        (struct calibration){.factor = 1, .was_last = true, .stalls = MIN(terms->most_stalls, MOST_STALLS)};
+    profile->connection_time += (double)calibration->stalls;
+    return replay_scaled(model, profile, terms, 1, &calibration->first_time, error);
+}
+
+/* The run did end, so a deadlock shows that the library buffered more than the sends have told. */
 bool fit_profile(struct model *model, struct profile *profile, struct calibration *calibration,
                  GError **error)
 {
-    profile_load_shipped(profile, NOMINAL);
-    struct terms terms = terms_fit(model, profile);
-    profile->origin = ORIGIN_FITTED;
-    g_snprintf(profile->description, sizeof profile->description, "Fitted to a trace%s%s",
-               terms.sampled[LINK_INSIDE] ? "" : "; [inside] is from shared-memory",
-               terms.sampled[LINK_BETWEEN] ? "" : "; [between] is nominal (" NOMINAL ")");
-    /* Stalls do not grow with the traffic, so every rank pays them once. */
-    *calibration = (struct calibration){.factor = 1, .was_last = true, .stalls = MIN(terms.most_stalls, MOST_STALLS)};
-    profile->connection_time += (double)calibration->stalls;
-    if (!choose_protocol(model, profile, &terms, &calibration->first_time, error))
+    struct terms terms;
+    links_exchange(model->trace);
+    if ((!fit_first(model, profile, false, &terms, calibration, NULL) &&
+         !fit_first(model, profile, true, &terms, calibration, error)) ||
+        !choose_protocol(model, profile, &terms, &calibration->first_time, error))
         return false;
     calibration->time = calibration->first_time;
     return error_of(model, calibration->time) <= GOOD_ENOUGH ||

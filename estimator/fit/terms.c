@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "analyses/analyses.h"
-#include "estimator/fit/eager_limit.h"
 #include "estimator/fit/samples.h"
 
 #define SMALL_MESSAGE 1024 /* its time is nearly all latency */
@@ -179,8 +177,6 @@ struct terms terms_fit(const struct model *model, struct profile *profile)
     g_autofree struct samples *samples = g_new0(struct samples, 1);
     struct column readiness = {0};
     struct terms terms = {0};
-    links_exchange(model->trace);
-    eager_limit_fit(model, profile);
     samples_find_readiness(model, &readiness);
     for (int round = 0; round < 2; round++) {
         samples_gather(samples, model, &readiness, profile);

@@ -11,5 +11,6 @@ struct terms {
     double transfer_time;        /* roughly what a rank spends on transfers */
 };
 
-/* Changes a nominal profile. Every process calls it, and gets the same. */
+/* Changes a nominal profile, but for its eager limits. The ends must be linked. Every process calls it, and
+ * gets the same. */
 struct terms terms_fit(const struct model *model, struct profile *profile);

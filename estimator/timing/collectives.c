@@ -151,6 +151,35 @@ static struct role role_of(const struct lane *lane, const struct part *part, con
     return role;
 }
 
+/* A member of an eager scan depends only on those before it. The gates are then a Fenwick tree: gate i has
+ * the `i & -i` positions below i, so that a member posts to few and waits for few. */
+static bool has_prefix_gates(const struct lane *lane, const struct part *part, const struct plan *plan,
+                             const struct lockstep *lockstep)
+{
+    const struct group *group = &lane->passage->model->groups[part->comm];
+    return plan->operation == OPERATION_SCAN && !lockstep->rendezvous && group->ranks &&
+           plan->members == (uint32_t)group->size && part->position < group->size;
+}
+
+static void add_prefix_jobs(struct lane *lane, const struct part *part, struct job job)
+{
+    int32_t size = (int32_t)job.posts;
+    for (int32_t i = part->position + 1; i > 0; i -= i & -i) {
+        job.gate = instance_gate(GATE_PREFIX, part, 0, i - 1);
+        job.posts = (uint32_t)(i & -i);
+        job.waits = (uint32_t)MIN(i & -i, size - i + 1);
+        lane_add_job(lane, job);
+    }
+}
+
+static void enter_gate(struct lane *lane, uint64_t gate, int32_t home, bool needs_progress)
+{
+    if (needs_progress)
+        lane_defer(lane, (struct deferred){gate, home, 0, -1, 0});
+    else
+        lane_add(lane, REPLAY_POST, gate, home, 0);
+}
+
 /* The sources of this rank in a communicator. */
 static const struct neighbour *find_sources(const struct rank_trace *rank, uint32_t comm, uint32_t *count)
 {
@@ -221,13 +250,17 @@ void collective_start(struct lane *lane, uint32_t index)
     }
     struct lockstep lockstep = find_lockstep(lane->passage, part, plan);
     struct role role = role_of(lane, part, plan, &lockstep);
+    if (!role.posts)
+        return;
     /* The call itself sends the first round's eager message. Anything more needs progress. */
-    if (role.posts && part->done != part->event && role.waits && (lockstep.rounds > 1 || lockstep.rendezvous))
-        lane_defer(lane, (struct deferred){role.job.gate, role.job.home, 0, -1, 0});
-    else if (role.posts)
-        lane_add(lane, REPLAY_POST, role.job.gate, role.job.home, 0);
-    if (role.posts)
-        lane_advance(lane, lockstep.work);
+    bool needs_progress =
+        part->done != part->event && role.waits && (lockstep.rounds > 1 || lockstep.rendezvous);
+    if (has_prefix_gates(lane, part, plan, &lockstep))
+        for (int32_t i = part->position + 1; i <= (int32_t)plan->members; i += i & -i)
+            enter_gate(lane, instance_gate(GATE_PREFIX, part, 0, i - 1), role.job.home, needs_progress);
+    else
+        enter_gate(lane, role.job.gate, role.job.home, needs_progress);
+    lane_advance(lane, lockstep.work);
 }
 
 void collective_finish(struct lane *lane, uint32_t index)
@@ -244,6 +277,8 @@ void collective_finish(struct lane *lane, uint32_t index)
         return;
     struct lockstep lockstep = find_lockstep(lane->passage, part, plan);
     struct role role = role_of(lane, part, plan, &lockstep);
-    if (role.waits)
+    if (has_prefix_gates(lane, part, plan, &lockstep))
+        add_prefix_jobs(lane, part, role.job);
+    else if (role.waits)
         lane_add_job(lane, role.job);
 }

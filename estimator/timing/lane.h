@@ -7,7 +7,7 @@
 #include "estimator/network/schedule.h"
 #include "estimator/timing/model.h"
 
-enum gate_family { GATE_MESSAGE, GATE_COLLECTIVE, GATE_ROUND, GATE_NEIGHBOUR, GATE_EPOCH };
+enum gate_family { GATE_MESSAGE, GATE_COLLECTIVE, GATE_ROUND, GATE_PREFIX, GATE_NEIGHBOUR, GATE_EPOCH };
 
 /* A time to note once the engine has played the tape: the clock after `ops` operations, plus `offset`. */
 struct mark {

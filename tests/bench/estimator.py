@@ -48,14 +48,27 @@ def patterns(*arguments):
     return lambda flavour, folder: [harness.app("patterns", flavour), *arguments]
 
 
-def scalapack(order, block, rows, repeats, passes=1):
+def scalapack(test, lines):
+    """One of ScaLAPACK's test programs, with the lines of its input after the names."""
     def command(flavour, folder):
-        sizes = " ".join([str(order)] * repeats)
-        lines = ["'LU'", "'MPI'", "'LU.out'", 6, repeats, sizes, sizes, passes, f"{block} " * passes, 1, 1, 1, 1,
-                 1, rows, 2 // rows, 16.0, "F"]
-        (folder / "LU.dat").write_text("".join(f"{line}\n" for line in lines))
-        return list(Path("/usr/lib").glob(f"*/scalapack/{flavour}-tests/xdlu"))[:1]
+        (folder / f"{test}.dat").write_text("".join(f"{line}\n" for line in ["''", "''", f"'{test}.out'", 6, *lines]))
+        return list(Path("/usr/lib").glob(f"*/scalapack/{flavour}-tests/xd{test.lower()}"))[:1]
     return command
+
+
+def lu(order, block, rows, repeats, passes=1):
+    sizes = f"{order} " * repeats
+    return scalapack("LU", [repeats, sizes, sizes, passes, f"{block} " * passes, 1, 1, 1, 1, 1, rows, 2 // rows, 16.0,
+                            "F"])
+
+
+def cholesky(order, block, rows, repeats):
+    return scalapack("LLT", ["'U'", repeats, f"{order} " * repeats, 1, block, 1, 1, 1, 1, 1, rows, 2 // rows, 16.0, "F"])
+
+
+def qr(order, block, rows, repeats):
+    sizes = f"{order} " * repeats
+    return scalapack("QR", [1, "'QR'", repeats, sizes, sizes, 1, block, block, 1, rows, 2 // rows, 16.0])
 
 
 def lammps(cells, steps):
@@ -68,8 +81,9 @@ def lammps(cells, steps):
 
 CASES = {"pingpong-8B": patterns("pingpong", 8, 20000), "pingpong-4KiB": patterns("pingpong", 4096, 15000),
          "pingpong-1MiB": patterns("pingpong", 1 << 20, 400), "stencil-256x32": patterns("stencil", 256, 32, 6000),
-         "stencil-16384x4": patterns("stencil", 16384, 4, 1000), "scalapack-2x1": scalapack(300, 8, 2, 10),
-         "scalapack-1x2": scalapack(100, 2, 1, 20, 4), "lammps-108": lammps(3, 4000), "lammps-500": lammps(5, 1200)}
+         "stencil-16384x4": patterns("stencil", 16384, 4, 1000), "lu-2x1": lu(300, 8, 2, 10),
+         "lu-1x2": lu(100, 2, 1, 20, 4), "lammps-108": lammps(3, 4000), "lammps-500": lammps(5, 1200),
+         "cholesky-1x2": cholesky(150, 2, 1, 20), "qr-2x1": qr(150, 4, 2, 20)}
 
 
 def launch(flavour, transport, words, folder):
@@ -132,6 +146,10 @@ def bench_accuracy(scratch):
         folder.mkdir(exist_ok=True)
         cases = {case: CASES[case](flavour, folder) for case in options.cases}
         record(flavour, folder, {case: CASES[case] for case, command in cases.items() if command})
+        for transport in TRANSPORTS:  # a change among these shows that the host has moved the cores
+            print(f"latency of {transport} in each round:",
+                  *(re.search("latency = (.*)", (folder / f"{transport}.{repeat}.ini").read_text())[1]
+                    for repeat in range(options.repeats)))
         print(f"{flavour:<16} tcp/shm from calibrated  unscaled   to  real ms spread predicted   error")
         for case, command in cases.items():
             if not command:
@@ -195,26 +213,29 @@ def bench_peer(folder):
 def bench_speed(folder):
     """3 M calls a second a core, output included."""
     ndr = ["-t", "ib-ndr"]
-    for shape, ranks, calls, variants in [("halo", 16, 5e5, [ndr]), ("halo", 16, 5e6, [ndr, [*ndr, "-a"], [], "two"]),
-                                          ("halo", 1024, 5e6, [ndr]), ("pingpong", 2, 3e6, [ndr]),
-                                          ("alltoall", 64, 3e6, [ndr])]:
+    for shape, ranks, calls, variants in [
+            ("halo", 16, 5e5, [(1, ndr)]),
+            ("halo", 16, 5e6, [(1, ndr), (1, [*ndr, "-a"]), (1, []), (1, ["--add-latency=1us"]), (2, ndr)]),
+            ("halo", 1024, 5e6, [(1, ndr), (2, ndr)]), ("pingpong", 2, 3e6, [(1, ndr), (1, [])]),
+            ("alltoall", 64, 3e6, [(1, ndr), (1, [])])]:
+        if options.shape not in (None, f"{shape}-{ranks}"):
+            continue
         calls = synthesise(folder, shape, ranks, calls)
-        for variant in variants:
-            launcher = harness.mpiexec(2, harness.PMAT_FLAVOUR, spin=True) if variant == "two" else []
-            rate = calls / seconds([*launcher, harness.tool("pet"), *(ndr if launcher else variant)], folder) / 1e6
-            what = "two processes" if launcher else " ".join(variant) or "fitted"
-            cores = 2 if launcher else 1
-            print(f"{shape:<9} {ranks:5} ranks {calls / 1e6:4.1f} M calls  {what:<14} "
-                  f"{rate / cores:5.2f} M calls/s a core{'  MISSED' * (rate / cores < 3)}", flush=True)
+        for cores, arguments in variants:
+            launcher = harness.mpiexec(cores, harness.PMAT_FLAVOUR, spin=True) if cores > 1 else []
+            rate = calls / seconds([*launcher, harness.tool("pet"), *arguments], folder) / 1e6 / cores
+            print(f"{shape:<9} {ranks:5} ranks {calls / 1e6:4.1f} M calls  {' '.join(arguments):<18} on {cores}: "
+                  f"{rate:5.2f} M calls/s a core{'  MISSED' * (rate < 3)}", flush=True)
 
 
 if __name__ == "__main__":
     parts = {name[6:]: function for name, function in globals().items() if name.startswith("bench_")}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--flavours", nargs="+", default=harness.FLAVOURS, choices=harness.FLAVOURS)
     parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
+    parser.add_argument("--shape", metavar="NAME-RANKS", help="time only this trace, such as halo-16")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the real runs here, and reuse those it has")
     parser.add_argument("--least-gap", type=int, default=0, metavar="NS", help="spare SimGrid shorter computation")
     parser.add_argument("--record-only", action="store_true",

@@ -312,6 +312,14 @@ class CollectiveTest(EstimatorCase):
         self.assertEqual(self.by("", "--parallel-progress"), 3 * flight(800))
         self.assertEqual(self.by("", "--parallel-progress", "--CPI-scale=10"), 20_000)
 
+    def test_a_nonblocking_scan_waits_only_for_the_lower_ranks(self):
+        program, gaps = Program(11), {3: 20_000, 6: 10_000, 9: 50_000}
+        for rank, part in program.collective("Iscan", s.SCAN, lambda rank: (8, 8), gaps, blocking=False).items():
+            program.wait(rank, part)
+        self.match(program)
+        self.assertEqual(self.walls(profile=BARE), [entry + 4 * flight(8) for entry in
+                                                    [0] * 3 + [20_000] * 6 + [50_000] * 2])
+
     def test_neighbours(self):
         program = Program(4)
         line = program.run.comm([0, 1, 2, 3], sources={0: [1], 1: [0, 2], 2: [1, 3], 3: [2]})

@@ -7,6 +7,7 @@ import h5py
 import numpy
 
 import harness
+import synthetic as s
 from analysis_case import OUTPUT, needs_pmat, seeds
 from estimator_case import ESTIMATE, LATENCY, PER_BYTE, EstimatorCase, Program, ping_pong
 from random_runs import FEATURES, random_run
@@ -120,6 +121,19 @@ class CalibrationTest(EstimatorCase):
         self.match(program)
         self.pet("-g", "fitted.ini", profile=None)
         self.assertIn("eager-limit = 1999B", (self.folder / "fitted.ini").read_text())
+
+    def test_a_run_that_ended_is_never_fitted_a_deadlock(self):
+        """The root goes on to a synchronous send, which the other receives before it joins the broadcast."""
+        program, size = Program(2), 1 << 20
+        program.call(0, "Bcast", blocks=[s.Operation(s.FROM_ROOT, program.world, 0, 0, size, 0)])
+        with program.together():
+            program.send(0, 1, 8, flags=s.SYNCHRONOUS)
+            program.recv(1, 0, 8)
+        program.call(1, "Bcast", blocks=[s.Operation(s.FROM_ROOT, program.world, 0, 0, 0, size)])
+        self.match(program)
+        self.assertIn("deadlock", self.refused())
+        self.pet("-g", "fitted.ini", profile=None)
+        self.assertIn("eager-limit = unlimited", (self.folder / "fitted.ini").read_text())
 
     def test_one_stall_does_not_set_the_cost_of_a_call(self):
         program = ping_pong(8, 100)
