@@ -101,8 +101,8 @@ static void visit_samples(struct samples *samples, void (*visit)(struct samples 
     for (int link = 0; link < LINK_KINDS; link++)
         for (int i = 0; i < 2 * SIZE_CLASSES; i++) {
             struct size_class *class = &samples->classes[link][i / SIZE_CLASSES][i % SIZE_CLASSES];
-            struct sample *all[] = {&class->send, &class->flight,  &class->held,
-                                    &class->late, &class->arrived, &class->round};
+            struct sample *all[] = {&class->send,    &class->flight, &class->held, &class->late,
+                                    &class->arrived, &class->age,    &class->round};
             for (size_t k = 0; k < G_N_ELEMENTS(all); k++)
                 visit(samples, all[k]);
         }
@@ -214,7 +214,10 @@ static void sample_completion(struct gathering *gathering, const struct rank_tra
     struct size_class *class = class_of(gathering, link, receive->bytes);
     if (cost->rendezvous || receive->flags & END_SYNCHRONOUS) {
         add(gathering, &class->flight, link == LINK_INSIDE ? count : 1, time, awaited <= departure ? 2 : 1);
-    } else if (awaited <= departure) {
+        return;
+    }
+    sample_add(&class->age, 1, MAX(call->end - departure, 0), 0);
+    if (awaited <= departure) {
         add(gathering, &class->flight, 1, time, 0);
     } else {
         add(gathering, &class->late, count, time, 0);

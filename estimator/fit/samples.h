@@ -27,6 +27,7 @@ struct size_class {
     struct sample held;    /* rendezvous sends that ended before their receive was waited for */
     struct sample late;    /* eager receives that began after their send */
     struct sample arrived; /* those that began after the profile says that it had arrived */
+    struct sample age;     /* of any eager message, when its receive ended */
     struct sample round;   /* the rounds of collectives */
 };
 

@@ -26,6 +26,9 @@ static struct point solve_class(const struct size_class *class, bool rendezvous,
         ((double)flight->time - (double)flight->handshakes * handshake) / (double)MAX(flight->count, 1);
     if (rendezvous)
         return point;
+    /* The receives that waited may be the few that followed a disturbance. */
+    if (class->age.count)
+        point.flight = MIN(point.flight, sample_mean(&class->age));
     /* A late receive may still have waited, and the few that surely did not may have been cold. */
     if (class->late.count)
         point.receive = sample_mean(&class->late);

@@ -1,6 +1,9 @@
 #!/usr/bin/python3
 """Holds pet against real runs, and times it beside SimGrid. docs/benchmarks/estimator.md has the method."""
 import argparse
+import functools
+import itertools
+import math
 import re
 import shutil
 import statistics
@@ -17,6 +20,8 @@ SPINNING = {"OMPI_MCA_mpi_yield_when_idle": "0", "OMPI_MCA_hwloc_base_binding_po
             "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 TRANSPORTS = {"shm": SPINNING,
               "tcp": {**SPINNING, "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo", "OMPI_MCA_btl": "self,tcp"}}
+
+LEAST_RUNS = 3  # for a median
 
 LAMMPS_INPUT = """units lj
 atom_style atomic
@@ -86,9 +91,38 @@ CASES = {"pingpong-8B": patterns("pingpong", 8, 20000), "pingpong-4KiB": pattern
          "cholesky-1x2": cholesky(150, 2, 1, 20), "qr-2x1": qr(150, 4, 2, 20)}
 
 
-def launch(flavour, transport, words, folder):
+def core_distance():
+    return harness.run([harness.tool("core_distance")]).stdout
+
+
+def launch(flavour, transport, words, folder, name):
+    """NAME.cores gets the distance of the cores before and after. A run that has it is not made again."""
+    if (folder / f"{name}.cores").exists():
+        return
     launcher = harness.mpiexec(2, flavour, [harness.preload("close")], spin=True)
+    before = core_distance()
     harness.run([*launcher, *words], cwd=folder, env=TRANSPORTS[transport], timeout=15)
+    (folder / f"{name}.cores").write_text(before + core_distance())
+
+
+def record(flavour, folder, cases):
+    """The transports take turns, so that a drift of the machine reaches both."""
+    for repeat, transport in itertools.product(range(options.repeats), TRANSPORTS):
+        name = f"{transport}.{repeat}"
+        launch(flavour, transport, [harness.tool("pet"), "--measure", f"{name}.ini"], folder, name)
+        for case in cases:
+            words = ["env", f"PEAT_TRACTOR_FILE={case}.{name}", harness.tool("tractor"), *CASES[case](flavour, folder)]
+            launch(flavour, transport, words, folder, f"{case}.{name}")
+
+
+def find_placements(folder):
+    """The names of the runs: all, and if the host moved the cores, those made wholly near and wholly far."""
+    distances = {path.stem: [float(word) for word in path.read_text().split()] for path in folder.glob("*.cores")}
+    least, most = min(map(min, distances.values())), max(map(max, distances.values()))
+    middle = math.sqrt(least * most)
+    apart = {"near": {name for name, both in distances.items() if max(both) < middle},
+             "far": {name for name, both in distances.items() if min(both) > middle}}
+    return {"any": set(distances), **(apart if most > 2 * least else {})}
 
 
 def run_time(path):
@@ -96,47 +130,55 @@ def run_time(path):
         return int(file.attrs["run_time"])
 
 
-def record(flavour, folder, cases):
-    """The transports take turns, so that a drift of the machine reaches both. What exists is kept."""
-    for repeat in range(options.repeats):
-        for transport in TRANSPORTS:
-            if not (folder / f"{transport}.{repeat}.ini").exists():
-                launch(flavour, transport, [harness.tool("pet"), "--measure", f"{transport}.{repeat}.ini"], folder)
-            for case, command in cases.items():
-                if not (folder / f"{case}.{transport}.{repeat}.0.h5").exists():
-                    mask = f"PEAT_TRACTOR_FILE={case}.{transport}.{repeat}"
-                    launch(flavour, transport, ["env", mask, harness.tool("tractor"), *command(flavour, folder)],
-                           folder)
+@functools.cache
+def real_time(folder, mask):
+    harness.run([harness.tool("mat"), "-m", "-i", mask], cwd=folder)
+    return run_time(folder / "out" / f"{mask}.trace.h5")
 
 
+@functools.cache
 def estimate(folder, mask, *arguments):
+    real_time(folder, mask)
     printed = harness.run([harness.tool("pet"), "-i", mask, *arguments], cwd=folder).stdout
     return run_time(folder / "estimate" / f"{mask}.trace.h5"), printed
 
 
-def worst(errors):
-    return max(errors, key=abs)
+def judge_calibration(folder, masks):
+    """The worst error, and the median and the worst before adjustment."""
+    errors = [100 * (estimate(folder, mask)[0] / real_time(folder, mask) - 1) for mask in masks]
+    first = [float(re.search(r"\(([-+.\d]+)% before", estimate(folder, mask)[1])[1]) for mask in masks]
+    worst = max(errors, key=abs)
+    return f"{worst:+6.2f}% {statistics.median(first):+6.1f}% {max(first, key=abs):+6.1f}%{'  MISSED' * (abs(worst) > 3)}"
 
 
-def judge(folder, case):
-    repeats = range(options.repeats)
-    real = {}
-    for transport in TRANSPORTS:
-        for repeat in repeats:
-            harness.run([harness.tool("mat"), "-m", "-i", f"{case}.{transport}.{repeat}"], cwd=folder)
-        real[transport] = [run_time(folder / "out" / f"{case}.{transport}.{repeat}.trace.h5") for repeat in repeats]
-    ratio = statistics.median(real["tcp"]) / statistics.median(real["shm"])
-    for source, target in (("shm", "tcp"), ("tcp", "shm")):
-        fitted = [estimate(folder, f"{case}.{source}.{repeat}") for repeat in repeats]
-        calibrated = worst([100 * (replayed / measured - 1) for (replayed, _), measured in zip(fitted, real[source])])
-        unscaled = worst([float(re.search(r"\(([-+.\d]+)% before", printed)[1]) for _, printed in fitted])
-        predicted = statistics.median(estimate(folder, f"{case}.{source}.{repeat}", "-t", f"{target}.{repeat}.ini")[0]
-                                      for repeat in repeats)
-        actual = statistics.median(real[target])
-        error, spread = 100 * (predicted / actual - 1), 100 * (max(real[target]) - min(real[target])) / actual
-        missed = abs(calibrated) > 3 or (abs(error) > 10 and max(ratio, 1 / ratio) >= 1.5)
-        print(f"{case:<16} {ratio:6.1f}x  {source} {calibrated:+9.2f}% {unscaled:+8.1f}%  {target} {actual / 1e6:8.1f} "
-              f"{spread:5.0f}% {predicted / 1e6:9.1f} {error:+6.1f}%{'  MISSED' * missed}", flush=True)
+def judge_prediction(folder, sources, profiles, targets):
+    if min(map(len, (sources, profiles, targets))) < min(LEAST_RUNS, options.repeats):
+        return "too few runs"
+    pairs = itertools.islice(zip(itertools.cycle(sources), itertools.cycle(profiles)), max(len(sources), len(profiles)))
+    predicted = statistics.median(estimate(folder, mask, "-t", f"{profile}.ini")[0] for mask, profile in pairs)
+    real = [real_time(folder, mask) for mask in targets]
+    actual = statistics.median(real)
+    ratio = actual / statistics.median(real_time(folder, mask) for mask in sources)
+    error, counts = 100 * (predicted / actual - 1), max(ratio, 1 / ratio) >= 1.5
+    verdict = "  (under 1.5x)" if not counts else "  MISSED" * (abs(error) > 10)
+    return (f"{len(real):4} {actual / 1e6:8.1f} {100 * (max(real) - min(real)) / actual:5.0f}% {predicted / 1e6:9.1f} "
+            f"{error:+6.1f}%{verdict}")
+
+
+def runs_of(stem, among):
+    return [name for name in (f"{stem}.{repeat}" for repeat in range(options.repeats)) if name in among]
+
+
+def judge(flavour, folder, cases):
+    placements = find_placements(folder)
+    print(f"\n{flavour:<16} on   calibrated, and first fit: median, worst")
+    for case, transport in itertools.product(cases, TRANSPORTS):
+        print(f"{case:<16} {transport} ", judge_calibration(folder, runs_of(f"{case}.{transport}", placements["any"])))
+    for placement, names in placements.items():
+        print(f"\n{'cores: ' + placement:<16} from to  runs  real ms spread predicted   error")
+        for case, (source, target) in itertools.product(cases, itertools.permutations(TRANSPORTS)):
+            runs = [runs_of(stem, names) for stem in (f"{case}.{source}", target, f"{case}.{target}")]
+            print(f"{case:<16} {source}  {target}", judge_prediction(folder, *runs), flush=True)
 
 
 def bench_accuracy(scratch):
@@ -144,18 +186,12 @@ def bench_accuracy(scratch):
     for flavour in options.flavours:
         folder = scratch / flavour
         folder.mkdir(exist_ok=True)
-        cases = {case: CASES[case](flavour, folder) for case in options.cases}
-        record(flavour, folder, {case: CASES[case] for case, command in cases.items() if command})
-        for transport in TRANSPORTS:  # a change among these shows that the host has moved the cores
-            print(f"latency of {transport} in each round:",
-                  *(re.search("latency = (.*)", (folder / f"{transport}.{repeat}.ini").read_text())[1]
-                    for repeat in range(options.repeats)))
-        print(f"{flavour:<16} tcp/shm from calibrated  unscaled   to  real ms spread predicted   error")
-        for case, command in cases.items():
-            if not command:
-                print(f"{case:<16} is not installed for this MPI")
-            elif not options.record_only:
-                judge(folder, case)
+        cases = [case for case in options.cases if CASES[case](flavour, folder)]
+        for case in sorted(set(options.cases) - set(cases)):
+            print(f"{case} is not installed for {flavour}")
+        record(flavour, folder, cases)
+        if not options.record_only:
+            judge(flavour, folder, cases)
 
 
 def seconds(command, folder, repeats=None):
