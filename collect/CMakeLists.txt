@@ -14,6 +14,12 @@ if(PEAT_PARALLEL)
     peat_format(format_parallel PEAT::hdf5_parallel)
 endif()
 
+# Code on the fast paths. Vector loads of fields that were just stored would wait for them: see core/signature.h.
+function(peat_recording target)
+    peat_guest(${target})
+    target_compile_options(${target} PRIVATE -fno-tree-slp-vectorize)
+endfunction()
+
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME collector)
 include(layers.cmake)
 
@@ -47,7 +53,7 @@ set(core clock command counters drain finish folder launch layer modules nesting
     store warn writes)
 list(TRANSFORM core REPLACE ".+" "core/\\0.c")
 add_library(core OBJECT ${core} format/error.c format/map.c format/names.c format/packing.c format/schema.c format/totals.c)
-peat_guest(core)
+peat_recording(core)
 if(PEAT_PAPI)
     file(REAL_PATH ${PAPI_LIBRARY} papi_file)
     string(REGEX REPLACE "(\\.so\\.[0-9]+\\.[0-9]+)\\..*" "\\1" papi_file ${papi_file}) # its soname
@@ -61,8 +67,7 @@ list(TRANSFORM adapter REPLACE ".+" "mpi/\\0.c")
 foreach(flavour IN LISTS PEAT_FLAVOURS)
     set(library tractor.${flavour})
     add_library(${library} SHARED ${adapter} ${generated}/function_table.c ${generated}/stubs_${flavour}.c)
-    peat_guest(${library})
-    target_compile_options(${library} PRIVATE -fno-tree-slp-vectorize) # see core/signature.h
+    peat_recording(${library})
     add_dependencies(${library} wrappers)
     target_include_directories(${library} SYSTEM PRIVATE ${PEAT_MPI_INCLUDE_${flavour}} ${generated})
     target_link_libraries(${library} PRIVATE core Threads::Threads ${CMAKE_DL_LIBS})

@@ -3,7 +3,7 @@
 
 function(peat_adapter target)
     add_library(${target} MODULE ${ARGN})
-    peat_guest(${target})
+    peat_recording(${target})
     target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
     target_link_options(${target} PRIVATE -Wl,--no-undefined -Wl,-z,now -Wl,-z,nodelete)
 endfunction()

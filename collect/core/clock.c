@@ -25,11 +25,6 @@ static int64_t read_clock(clockid_t clock)
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-uint64_t clock_system_now(void)
-{
-    return (uint64_t)read_clock(CLOCK_MONOTONIC);
-}
-
 static void read_line(const char *path, char *line, int size)
 {
     FILE *file = fopen(path, "re");

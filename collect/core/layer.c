@@ -33,11 +33,6 @@ static int rank(void)
     return own_rank;
 }
 
-static uint64_t now(void)
-{
-    return clock_now();
-}
-
 static double ticks_per_nanosecond(void)
 {
     struct trace_anchor anchor = clock_anchor();
@@ -61,8 +56,8 @@ static uint32_t define_site(const char *name, enum trace_layer layer, uintptr_t 
     return site;
 }
 
-__attribute__((noinline)) static uint32_t learn_site(struct thread *thread, struct layer_function *function,
-                                                     uintptr_t caller, uint64_t key)
+OUT_OF_LINE static uint32_t learn_site(struct thread *thread, struct layer_function *function,
+                                       uintptr_t caller, uint64_t key)
 {
     enum thread_state state = thread->state;
     thread->state = THREAD_BUSY;
@@ -145,7 +140,7 @@ static bool enter(struct layer_function *function, uintptr_t caller)
 
 /* These runs are kept apart from those of MPI's polls. Inside an MPI call no gap is the program's
  * computation, so none ends a run. */
-static void fold_poll(struct thread *thread, uint64_t end, bool inside)
+OUT_OF_LINE static void fold_poll(struct thread *thread, uint64_t end, bool inside)
 {
     if (inside)
         thread->slot.live->pending_start = end; /* the MPI call stays pending while the run grows */
@@ -156,7 +151,7 @@ static void fold_poll(struct thread *thread, uint64_t end, bool inside)
     thread->polls_end = 0;
 }
 
-static void leave(int64_t bytes)
+FLATTEN static void leave(int64_t bytes)
 {
     uint64_t end = clock_now();
     struct thread *thread = current_thread;
@@ -250,9 +245,19 @@ static void put(struct thread *lane, uint32_t site, uint64_t start, uint64_t end
 void layers_start(bool is_open_mpi, bool (*is_poll)(const struct call *call))
 {
     static struct layer_host host;
-    host = (struct layer_host){
-        now,  ticks_per_nanosecond, rank,     is_open_mpi, enter, leave, open_event, close_event, close_for,
-        mark, device_site,          new_lane, put};
+    host = (struct layer_host){.uses_counter = clock_uses_counter,
+                               .ticks_per_nanosecond = ticks_per_nanosecond,
+                               .rank = rank,
+                               .is_open_mpi = is_open_mpi,
+                               .enter = enter,
+                               .leave = leave,
+                               .open = open_event,
+                               .close = close_event,
+                               .close_for = close_for,
+                               .mark = mark,
+                               .site = device_site,
+                               .new_lane = new_lane,
+                               .put = put};
     call_is_poll = is_poll;
     first_anchor = clock_anchor();
     for (int layer = 0; layer < OPTIONAL_COUNT; layer++) {

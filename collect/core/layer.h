@@ -15,7 +15,7 @@ struct layer_function {
 
 /* Times are ticks. Nothing is recorded before MPI_Init has returned. */
 struct layer_host {
-    uint64_t (*now)(void);
+    bool uses_counter; /* for layer_now */
     double (*ticks_per_nanosecond)(void);
     int (*rank)(void);
     bool is_open_mpi;
@@ -40,6 +40,11 @@ struct layer_host {
     struct thread *(*new_lane)(const char *name, uint64_t start);
     void (*put)(struct thread *lane, uint32_t site, uint64_t start, uint64_t end, int64_t bytes);
 };
+
+static inline uint64_t layer_now(const struct layer_host *host)
+{
+    return clock_read(host->uses_counter);
+}
 
 /* An adapter exports one of these as tractor_layer_NAME. */
 struct layer {

@@ -5,19 +5,23 @@
 
 #define MAX_DEPTH (1U << 20)
 
-static void push(struct thread *thread, uint64_t key, uint32_t site, uint64_t start)
+OUT_OF_LINE static bool grow(struct thread *thread)
 {
-    if (thread->level == thread->open_capacity) {
-        int saved = errno;
-        uint32_t capacity = 2 * thread->open_capacity + 16;
-        struct open_event *open =
-            capacity < MAX_DEPTH ? realloc(thread->open, capacity * sizeof *open) : NULL;
-        errno = saved;
-        if (!open)
-            return; /* its end will find nothing to close */
+    int saved = errno;
+    uint32_t capacity = 2 * thread->open_capacity + 16;
+    struct open_event *open = capacity < MAX_DEPTH ? realloc(thread->open, capacity * sizeof *open) : NULL;
+    errno = saved;
+    if (open) {
         thread->open = open;
         thread->open_capacity = capacity;
     }
+    return open != NULL;
+}
+
+void nesting_open_at(struct thread *thread, uint64_t key, uint32_t site, uint64_t start)
+{
+    if (unlikely(thread->level == thread->open_capacity) && !grow(thread))
+        return; /* its end will find nothing to close */
     if (site != TRACE_NONE) {
         struct trace_signature signature = signature_of(KIND_CALL, site, RECORD_OPENS);
         uint64_t gap = recorder_advance(thread, start);
@@ -52,7 +56,8 @@ void nesting_open_call(struct thread *thread)
         return;
     const struct trace_signature *pending = &live->pending[0];
     if (!(pending->flags & RECORD_CLOSES))
-        push(thread, 0, pending->flags & RECORD_UNTIMED ? TRACE_NONE : pending->site, live->pending_start);
+        nesting_open_at(thread, 0, pending->flags & RECORD_UNTIMED ? TRACE_NONE : pending->site,
+                        live->pending_start);
     live->pending_at = 0;
 }
 
@@ -86,7 +91,7 @@ __attribute__((no_sanitize("address"))) void nesting_check(struct thread *thread
 
 void nesting_open_region(struct thread *thread, uint64_t key, uint32_t site)
 {
-    push(thread, key, site, site == TRACE_NONE ? 0 : clock_now());
+    nesting_open_at(thread, key, site, site == TRACE_NONE ? 0 : clock_now());
 }
 
 /* The level just above the region, or above the innermost call if the region is not inside that. */
@@ -108,11 +113,6 @@ void nesting_close_region(struct thread *thread, uint64_t key)
 {
     if (nesting_has_region(thread, key))
         close_down_to(thread, find_region(thread, key) - 1, clock_now());
-}
-
-void nesting_open_at(struct thread *thread, uint64_t key, uint32_t site, uint64_t time)
-{
-    push(thread, key, site, time);
 }
 
 void nesting_close_at(struct thread *thread, uint64_t key, struct trace_signature *signature, uint64_t time)

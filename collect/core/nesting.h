@@ -12,7 +12,7 @@ struct open_event {
 
 /* For a thread that is inside a call: checks that the call is still on the stack above `frame`. If an
  * exception or longjmp has left it, closes it and makes the thread idle. */
-void nesting_check(struct thread *thread, const void *frame);
+OUT_OF_LINE void nesting_check(struct thread *thread, const void *frame);
 
 /* The same thread, or NULL if it is null or in the collector. */
 ALWAYS_INLINE struct thread *nesting_if_available(struct thread *thread)
@@ -35,7 +35,7 @@ void nesting_close_region(struct thread *thread, uint64_t key);
 bool nesting_has_region(const struct thread *thread, uint64_t key);
 
 /* The same at a given time. `signature` is the closing record's, or NULL for a plain one. */
-void nesting_open_at(struct thread *thread, uint64_t key, uint32_t site, uint64_t time);
+void nesting_open_at(struct thread *thread, uint64_t key, uint32_t site, uint64_t start);
 void nesting_close_at(struct thread *thread, uint64_t key, struct trace_signature *signature, uint64_t time);
 
 /* After records inside a call: should the process end now, the trace still says what the call was doing. */

@@ -71,7 +71,7 @@ extern _Atomic uint32_t recorder_thread_count;
 void recorder_start(void);
 
 /* The calling thread, set up if need be, or NULL if nothing is recorded any more. */
-struct thread *recorder_attach(void);
+OUT_OF_LINE struct thread *recorder_attach(void);
 
 /* A thread of the trace that is none of the process: a queue of a device. NULL on failure. */
 struct thread *recorder_new_lane(uint64_t start);
@@ -90,7 +90,7 @@ OUT_OF_LINE void recorder_put_high_halves(struct thread *thread, uint64_t gap, u
 OUT_OF_LINE void recorder_enter_slow(struct call *call);
 OUT_OF_LINE void recorder_commit_slow(struct call *call);
 OUT_OF_LINE void recorder_end_slow(struct call *call);
-void recorder_attend(struct thread *thread);
+OUT_OF_LINE void recorder_attend(struct thread *thread);
 
 /* In place of recorder_commit, for a poll that found nothing, or a filtered call that needs no record. */
 OUT_OF_LINE void recorder_commit_poll(struct call *call);

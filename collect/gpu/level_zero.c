@@ -104,10 +104,10 @@ static void free_command(struct command *command)
 static bool read_device_clock(struct queue *queue, uint64_t *cycles, uint64_t *nanoseconds)
 {
     for (int left = queue->clock.known ? 1 : FIRST_READINGS; left; left--) {
-        uint64_t host_time, earliest = LAYER.host->now();
+        uint64_t host_time, earliest = layer_now(LAYER.host);
         if (REAL(zeDeviceGetGlobalTimestamps)(queue->device, &host_time, cycles) != ZE_RESULT_SUCCESS)
             return false;
-        uint64_t latest = LAYER.host->now();
+        uint64_t latest = layer_now(LAYER.host);
         *nanoseconds = (uint64_t)((long double)*cycles * 1e9 / queue->properties.timerResolution);
         device_clock_observe(&queue->clock, *nanoseconds, earliest, latest);
     }

@@ -66,7 +66,7 @@ static void record_command(struct queue *queue, const struct command *command)
     }
     /* The command was queued during its call, and has ended by now. */
     device_clock_observe(&queue->clock, queued, command->earliest, command->latest);
-    uint64_t now = LAYER.host->now(), first = device_clock_ticks(&queue->clock, start),
+    uint64_t now = layer_now(LAYER.host), first = device_clock_ticks(&queue->clock, start),
              last = device_clock_ticks(&queue->clock, end);
     lanes_put(queue->lanes, command->site, first < now ? first : now, last < now ? last : now,
               command->bytes);
@@ -319,12 +319,12 @@ static word enqueue(struct enqueuer *enqueuer, word *a, uintptr_t caller)
     cl_event event = NULL, *asked = (cl_event *)a[enqueuer->event];
     if (host)
         a[enqueuer->event] = (word)&event;
-    uint64_t earliest = host ? host->now() : 0;
+    uint64_t earliest = host ? layer_now(host) : 0;
     word result =
         real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
     if (!host)
         return result;
-    uint64_t latest = host->now();
+    uint64_t latest = layer_now(host);
     host->leave(CALL_UNSIZED);
     if (!event)
         return result;

@@ -20,7 +20,7 @@ static struct layer_function functions[] = {OPENMP_CONSTRUCTS(FUNCTION)};
 uint64_t sink_now(void)
 {
     const struct layer_host *host = tractor_layer_openmp.host;
-    return likely(host) ? host->now() : 0;
+    return likely(host) ? layer_now(host) : 0;
 }
 
 void sink_begin(struct team_thread *thread, struct frame *frame)

@@ -27,7 +27,7 @@ static struct team_thread *_Atomic all_threads;
 static _Atomic uint32_t thread_count;
 static _Atomic bool started, stopped;
 
-static struct team_thread *attach(void)
+OUT_OF_LINE static struct team_thread *attach(void)
 {
     struct team_thread *thread = all_threads;
     while (thread && !(thread->vacant && atomic_exchange(&thread->vacant, false)))

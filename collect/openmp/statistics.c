@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "collect/core/clock.h"
 #include "collect/core/modules.h"
 #include "collect/format/map.h"
 #include "collect/openmp/ompt.h"
@@ -29,9 +29,7 @@ struct regions {
 
 uint64_t sink_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return clock_system_now();
 }
 
 static struct region *find_region(struct regions *regions, const struct frame *frame)
