@@ -40,7 +40,7 @@ if(has_ompt)
     endforeach()
 endif()
 
-# Adds an API's source to `sources`, and its name to `names`, if its header is found.
+# Adds an API's sources to `sources`, and its name to `names`, if its header is found.
 macro(peat_layer_part name source header word)
     string(MAKE_C_IDENTIFIER "PEAT_${name}_INCLUDE" folder)
     string(TOUPPER ${folder} folder)
@@ -57,7 +57,7 @@ endmacro()
 function(peat_transport_layer)
     set(layer transport)
     peat_layer_part(UCX transport/ucx.c ucp/api/ucp.h ucp_worker_address_query)
-    peat_layer_part(libfabric transport/fabric.c rdma/fabric.h FI_CLASS_SRX_CTX)
+    peat_layer_part(libfabric "transport/fabric.c;transport/fabric_transfers.c" rdma/fabric.h FI_CLASS_SRX_CTX)
     peat_layer_part(PSM2 transport/psm2.c psm2_mq.h psm2_mq_isend2)
     peat_layer_part(verbs transport/verbs.c infiniband/verbs.h ibv_reg_mr_iova2)
     peat_layer(transport transport/transport.c core/interpose.c format/map.c ${sources})

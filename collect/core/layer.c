@@ -199,7 +199,7 @@ FLATTEN static void close_event(uint64_t key, uint64_t time)
         close_for(thread, key, time);
 }
 
-static void mark(enum record_kind kind, uint64_t envelope, int64_t bytes)
+static void mark(enum record_kind kind, uint64_t envelope, int64_t bytes, uint64_t time)
 {
     static struct layer_function function = {"transfer", LAYER_TRANSPORT, 0};
     struct thread *thread = available_thread();
@@ -214,7 +214,7 @@ static void mark(enum record_kind kind, uint64_t envelope, int64_t bytes)
     signature.flags |= RECORD_UNTIMED;
     signature_set_volume(&signature, signature.bytes, (int64_t)envelope);
     enum thread_state state = begin_records(thread);
-    recorder_append(thread, &signature, recorder_advance(thread, clock_now()), 0);
+    recorder_append(thread, &signature, recorder_advance(thread, time), 0);
     end_records(thread, state);
 }
 

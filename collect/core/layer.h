@@ -32,7 +32,7 @@ struct layer_host {
     void (*close_for)(struct thread *thread, uint64_t key, uint64_t time);
 
     /* One end of a transfer. Like a filtered message, it is recorded whatever the gate says. */
-    void (*mark)(enum record_kind kind, uint64_t envelope, int64_t bytes);
+    void (*mark)(enum record_kind kind, uint64_t envelope, int64_t bytes, uint64_t time);
 
     /* A lane takes a device's events, in order of time, under the adapter's own lock. `site` is TRACE_NONE
      * while nothing is recorded. */

@@ -22,7 +22,7 @@
 #include "collect/format/totals.h"
 
 #define ANCHOR_PERIOD_US 1000000
-#define EARLY_LIMIT (4U << 20) /* bytes of blocks that may wait for MPI_Init */
+#define EARLY_LIMIT (1U << 20) /* bytes of blocks that may wait for MPI_Init */
 
 enum store_state { STORE_EARLY, STORE_OPEN, STORE_ENDED };
 

@@ -68,7 +68,7 @@ static inline bool request_is_shared(MPI_Request request)
 }
 #else
 #define FLAVOUR "mpich"
-#define ISENDRECV_HAS_STATUS false /* 4.0 to 5.0 give that of an earlier request */
+#define ISENDRECV_HAS_STATUS false /* 4.0 to 5.0 give that of an earlier request, unless it only receives */
 
 static inline int64_t status_bytes(const MPI_Status *status)
 {

@@ -90,12 +90,11 @@ void exchange_after(struct mpi_call *call)
         return;
     }
     if (call_has(call, ROLE_REQUEST)) {
-        struct request request = {*receive,
-                                  .flags = REQUEST_RECEIVES | (ISENDRECV_HAS_STATUS ? 0 : REQUEST_NO_STATUS)};
+        struct request request = {*receive, .flags = REQUEST_RECEIVES};
         if (call->base->signature.kind == KIND_SEND) {
             call->base->signature.flags |= RECORD_REQUEST;
             call->base->thread->requests++;
-            request.flags |= REQUEST_ALSO_SENDS;
+            request.flags |= REQUEST_ALSO_SENDS | (ISENDRECV_HAS_STATUS ? 0 : REQUEST_NO_STATUS);
         }
         request.peers = members_share(call->peers);
         request_activate(&request, call);

@@ -1,11 +1,12 @@
 /* libfabric, and through it PSM3 and its other providers. Its calls are inline jumps through each object's
  * tables, so the objects that MPI opens get copies of them, and their own back before they are closed. */
 #include <rdma/fi_atomic.h>
+#include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
 #include <stdlib.h>
 
-#include "collect/transport/transport.h"
+#include "collect/transport/fabric_transfers.h"
 
 #define LIBRARY "libfabric.so.1"
 #define MAX_SLOTS 32
@@ -17,10 +18,11 @@ struct table {
     void *copy[MAX_SLOTS];
 };
 
-enum { OWN, OPERATIONS, MESSAGES, TAGGED, REMOTE, ATOMICS, TABLES };
+enum { OWN, OPERATIONS, CONNECTIONS, MESSAGES, TAGGED, REMOTE, ATOMICS, TABLES };
 
 struct object {
     struct table tables[TABLES];
+    struct fabric_names *names; /* its domain's, or NULL if it has no part in transfers */
 };
 
 struct hook {
@@ -37,6 +39,14 @@ struct hook {
 static struct table *table_of(const void *copy)
 {
     return (struct table *)((char *)copy - offsetof(struct table, copy));
+}
+
+static int on_close(struct fid *fid);
+
+static struct fabric_names *names_of(const void *opened)
+{
+    const struct fid *fid = opened;
+    return fid->ops->close == on_close ? ((struct object *)table_of(fid->ops))->names : NULL;
 }
 
 /* `hooks` end with a null function. */
@@ -67,6 +77,8 @@ static int64_t message_bytes(const struct fi_msg *message)
 {
     return pieces_bytes(message->msg_iov, message->iov_count);
 }
+
+static THREAD_LOCAL bool is_watching; /* a provider may pass a call on through the same tables */
 
 // clang-format off
 #define LENGTH ((int64_t)a2)
@@ -101,12 +113,30 @@ static int64_t message_bytes(const struct fi_msg *message)
 #define TABLE_atomic ((struct fid_ep *)a0)->atomic
 #define TABLE_cq ((struct fid_cq *)a0)->ops
 
+/* What the collectives layer does around a call. */
+#define WATCH_msg(member, call) call
+#define WATCH_rma(member, call) call
+#define WATCH_atomic(member, call) call
+#define WATCH(call, note) __extension__({ \
+    struct fabric_names *names = is_watching ? NULL : names_of((void *)a0); \
+    uint64_t start = names ? layer_now(tractor_layer_collectives.host) : 0; \
+    is_watching |= names != NULL; \
+    ssize_t status = (ssize_t)call; \
+    if (names && status >= 0) \
+        note; \
+    is_watching &= !names; \
+    (void)start, (word)status; })
+#define WATCH_tagged(member, call) WATCH(call, \
+    fabric_note_tagged(names, offsetof(struct fi_ops_tagged, member), (word[]){a0, a1, a2, a3, a4, a5, a6}, start))
+#define WATCH_cq(member, call) WATCH(call, fabric_note_completions(names, (void *)a1, (size_t)status))
+
 /* A call that is refused for now is retried thousands of times, like a poll. */
 #define DEFINE_CALL(table, member, name, size) \
     static word table##_##member(WORDS(AS_PARAMETER)) \
     { \
         any_call *real = (any_call *)(void *)REAL_TABLE(TABLE_##table)->member; \
-        return TIMED(name, real(WORDS(AS_ARGUMENT)), (ssize_t)result == -FI_EAGAIN ? CALL_IDLE : (size)); \
+        return TIMED(name, WATCH_##table(member, real(WORDS(AS_ARGUMENT))), \
+                     (ssize_t)result == -FI_EAGAIN ? CALL_IDLE : (size)); \
     }
 #define LIST_CALL(table, member, name, size) HOOK(fi_ops_##table, member, table##_##member),
 #define DEFINE_HOOKS(table) \
@@ -146,7 +176,24 @@ static int on_control(struct fid *fid, int command, void *argument)
     return result;
 }
 
-static int wrap_opened(int result, struct fid *const *opened)
+static int on_getname(struct fid *fid, void *name, size_t *size)
+{
+    int result = REAL_TABLE(((struct fid_ep *)fid)->cm)->getname(fid, name, size);
+    if (result == 0 && name && names_of(fid))
+        fabric_names_note_own(names_of(fid), name, *size);
+    return result;
+}
+
+static int on_insert(struct fid_av *vector, const void *listed, size_t count, fi_addr_t *addresses,
+                     uint64_t flags, void *context)
+{
+    int result = REAL_TABLE(vector->ops)->insert(vector, listed, count, addresses, flags, context);
+    if (result > 0 && names_of(vector))
+        fabric_names_note_peers(names_of(vector), listed, count, addresses);
+    return result;
+}
+
+static int wrap_opened(int result, struct fid *const *opened, struct fabric_names *names)
 {
     static const struct hook hooks[] = {
         HOOK(fi_ops, close, on_close), HOOK(fi_ops, bind, on_bind), HOOK(fi_ops, control, on_control), {0}};
@@ -154,6 +201,7 @@ static int wrap_opened(int result, struct fid *const *opened)
         result == 0 && (*opened)->ops->close != on_close ? calloc(1, sizeof *object) : NULL;
     if (!object)
         return result;
+    object->names = names;
     wrap_table(&object->tables[OWN], (void *)&(*opened)->ops, hooks);
     if (object->tables[OWN].place)
         wrap_members(*opened);
@@ -163,35 +211,43 @@ static int wrap_opened(int result, struct fid *const *opened)
 }
 
 /* A function in the table of `type` that returns a new object through `opened`. */
-#define OPENER(type, member, opened, ...) \
+#define OPENER(type, member, opened, names, ...) \
     static int open_##member(TYPES(AS_PARAMETER, struct type *, __VA_ARGS__)) \
     { \
         return wrap_opened(REAL_TABLE(a0->ops)->member(TYPES(AS_ARGUMENT, , __VA_ARGS__)), \
-                           (struct fid **)(opened)); \
+                           (struct fid **)(opened), names); \
     }
-OPENER(fid_fabric, domain, a2, struct fi_info *, struct fid_domain **, void *)
-OPENER(fid_domain, cq_open, a2, struct fi_cq_attr *, struct fid_cq **, void *)
-OPENER(fid_domain, endpoint, a2, struct fi_info *, struct fid_ep **, void *)
-OPENER(fid_domain, scalable_ep, a2, struct fi_info *, struct fid_ep **, void *)
-OPENER(fid_domain, srx_ctx, a2, struct fi_rx_attr *, struct fid_ep **, void *)
-OPENER(fid_ep, tx_ctx, a3, int, struct fi_tx_attr *, struct fid_ep **, void *)
-OPENER(fid_ep, rx_ctx, a3, int, struct fi_rx_attr *, struct fid_ep **, void *)
+OPENER(fid_fabric, domain, a2, fabric_names_new(a1), struct fi_info *, struct fid_domain **, void *)
+OPENER(fid_domain, av_open, a2, names_of(a0), struct fi_av_attr *, struct fid_av **, void *)
+OPENER(fid_domain, cq_open, a2, a1->format == FI_CQ_FORMAT_TAGGED ? names_of(a0) : NULL, struct fi_cq_attr *,
+       struct fid_cq **, void *)
+OPENER(fid_domain, endpoint, a2, names_of(a0), struct fi_info *, struct fid_ep **, void *)
+OPENER(fid_domain, scalable_ep, a2, names_of(a0), struct fi_info *, struct fid_ep **, void *)
+OPENER(fid_domain, srx_ctx, a2, names_of(a0), struct fi_rx_attr *, struct fid_ep **, void *)
+OPENER(fid_ep, tx_ctx, a3, names_of(a0), int, struct fi_tx_attr *, struct fid_ep **, void *)
+OPENER(fid_ep, rx_ctx, a3, names_of(a0), int, struct fi_rx_attr *, struct fid_ep **, void *)
 
 static void wrap_members(struct fid *fid)
 {
     static const struct hook fabric_hooks[] = {HOOK(fi_ops_fabric, domain, open_domain), {0}};
-    static const struct hook domain_hooks[] = {HOOK(fi_ops_domain, cq_open, open_cq_open),
-                                               HOOK(fi_ops_domain, endpoint, open_endpoint),
-                                               HOOK(fi_ops_domain, scalable_ep, open_scalable_ep),
-                                               HOOK(fi_ops_domain, srx_ctx, open_srx_ctx),
-                                               {0}};
+    static const struct hook domain_hooks[] = {
+        HOOK(fi_ops_domain, av_open, open_av_open),   HOOK(fi_ops_domain, cq_open, open_cq_open),
+        HOOK(fi_ops_domain, endpoint, open_endpoint), HOOK(fi_ops_domain, scalable_ep, open_scalable_ep),
+        HOOK(fi_ops_domain, srx_ctx, open_srx_ctx),   {0}};
     static const struct hook scalable_hooks[] = {
         HOOK(fi_ops_ep, tx_ctx, open_tx_ctx), HOOK(fi_ops_ep, rx_ctx, open_rx_ctx), {0}};
+    static const struct hook vector_hooks[] = {HOOK(fi_ops_av, insert, on_insert), {0}};
+    static const struct hook name_hooks[] = {HOOK(fi_ops_cm, getname, on_getname), {0}};
     if (fid->ops->close != on_close)
         return;
     struct table *tables = table_of(fid->ops);
     struct fid_ep *endpoint = (struct fid_ep *)fid;
+    if (names_of(fid) && (fid->fclass == FI_CLASS_SEP || fid->fclass == FI_CLASS_EP))
+        wrap_table(&tables[CONNECTIONS], (void *)&endpoint->cm, name_hooks);
     switch (fid->fclass) {
+    case FI_CLASS_AV:
+        wrap_table(&tables[OPERATIONS], (void *)&((struct fid_av *)fid)->ops, vector_hooks);
+        break;
     case FI_CLASS_FABRIC:
         wrap_table(&tables[OPERATIONS], (void *)&((struct fid_fabric *)fid)->ops, fabric_hooks);
         break;
@@ -224,5 +280,6 @@ EXPORTED int fi_fabric(struct fi_fabric_attr *attributes, struct fid_fabric **fa
     static THREAD_LOCAL unsigned depth;
     depth++;
     int result = REAL(fi_fabric)(attributes, fabric, context);
-    return --depth || !LAYER.host ? result : wrap_opened(result, (struct fid **)fabric);
+    bool wanted = LAYER.host || tractor_layer_collectives.host;
+    return --depth || !wanted ? result : wrap_opened(result, (struct fid **)fabric, NULL);
 }

@@ -11,7 +11,8 @@ static const char *finish_transport(void)
 
 static const char *finish_collectives(void)
 {
-    return "no collective sent a message through UCX, and this is no MPICH with PEAT's patch; see "
+    return "no collective sent a message through UCX or libfabric, and this is no MPICH with PEAT's patch; "
+           "see "
            "docs/layers.md";
 }
 
@@ -30,5 +31,6 @@ EXPORTED void MPIX_Coll_trace_hook(int what, int context, int source, int tag, i
         mpich_is_patched = true;
     uint32_t receiver = (uint32_t)(kinds[what] == KIND_TRANSFER_SEND ? destination : host->rank());
     uint64_t route = hash_mix((uint32_t)context, (uint64_t)(uint32_t)source << 32 | receiver);
-    host->mark(kinds[what], envelope_of(mpich_operation((uint32_t)context, (uint32_t)tag), route), bytes);
+    host->mark(kinds[what], envelope_of(mpich_operation((uint32_t)context, (uint32_t)tag), route), bytes,
+               layer_now(host));
 }

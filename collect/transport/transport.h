@@ -8,6 +8,7 @@
 #define LAYER tractor_layer_transport
 #define LAYER_KIND LAYER_TRANSPORT
 #define CALLER 0
+#define OPEN_MPI_FIRST_SCHEDULED (-27)
 #define MPICH_FIRST_SCHEDULED 287 /* MPIR_FIRST_NBC_TAG */
 
 extern struct layer tractor_layer_transport, tractor_layer_collectives;
@@ -21,4 +22,10 @@ static inline uint64_t mpich_operation(uint32_t context, uint32_t tag)
 {
     return ((uint64_t)(context >> 4) << 32 | tag) << 1 |
            (tag >= MPICH_FIRST_SCHEDULED ? OPERATION_SCHEDULED : 0);
+}
+
+static inline uint64_t open_mpi_operation(uint32_t context, int32_t tag)
+{
+    return ((uint64_t)context << 32 | (uint32_t)tag) << 1 |
+           (tag <= OPEN_MPI_FIRST_SCHEDULED ? OPERATION_SCHEDULED : 0);
 }

@@ -7,8 +7,6 @@
 #include "collect/transport/transport.h"
 
 #define LIBRARY "libucp.so.0"
-#define OPEN_MPI_SOURCE (((UINT64_C(1) << 20) - 1) << 20)
-#define OPEN_MPI_FIRST_SCHEDULED (-27)
 
 /* The fields of ucp_request_param_t that a copy is sure to hold. The bits from 16 on are flags. */
 #define KNOWN_FIELDS (~UINT32_C(0xffff) | (2 * UCP_OP_ATTR_FIELD_RECV_INFO - 1))
@@ -55,12 +53,6 @@ ALWAYS_INLINE bool is_collective(ucp_tag_t tag)
     return host && tag >> (host->is_open_mpi ? 63 : 48) & 1 && !mpich_is_patched;
 }
 
-static uint64_t open_mpi_operation(ucp_tag_t tag)
-{
-    return (tag & ~OPEN_MPI_SOURCE) << 1 |
-           ((int64_t)tag >> 40 <= OPEN_MPI_FIRST_SCHEDULED ? OPERATION_SCHEDULED : 0);
-}
-
 /* `object` is the receiving worker, or an endpoint that leads to it. */
 static void mark(enum record_kind kind, const void *object, ucp_tag_t tag, int64_t bytes)
 {
@@ -68,10 +60,10 @@ static void mark(enum record_kind kind, const void *object, ucp_tag_t tag, int64
     pthread_mutex_lock(&lock);
     uint64_t receiver = map_get(&identities, (uintptr_t)object);
     pthread_mutex_unlock(&lock);
-    uint64_t operation =
-        host->is_open_mpi ? open_mpi_operation(tag) : mpich_operation((uint32_t)(tag >> 48), (uint32_t)tag);
+    uint64_t operation = host->is_open_mpi ? open_mpi_operation(tag & 0xfffff, (int32_t)((int64_t)tag >> 40))
+                                           : mpich_operation((uint32_t)(tag >> 48), (uint32_t)tag);
     if (receiver)
-        host->mark(kind, envelope_of(operation, hash_mix(receiver, tag)), bytes);
+        host->mark(kind, envelope_of(operation, hash_mix(receiver, tag)), bytes, layer_now(host));
 }
 
 EXPORTED ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,

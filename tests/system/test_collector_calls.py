@@ -73,6 +73,7 @@ class PointToPoint(traced.Case):
         both = "Isendrecv Wait " * 2
         expected = [(1, both), (2, both)] + [(3, "Isendrecv_replace Wait " * 2)] * 2
         expected += [(4, both), (4, both), (4, "Sendrecv " * 4), (4, "Sendrecv " * 4)] * (flavour == "openmpi")
+        expected += [(5, "Send Send Isendrecv Wait")] * 2
         self.assertEqual([row[:-1] for row in trace.messages(*ENDS, "ambiguous") if not row[-1] and row[0] != 9],
                          [(size, size, *calls.split()) for size, calls in expected])
 

@@ -195,8 +195,8 @@ class Measurements(traced.Case):
             self.assertLess(peaks[1] - peaks[0], 4096, flag)  # KiB; the records alone are 50 MiB
 
     def test_calls_before_init_take_bounded_memory(self):
-        counts = self.scenario("late_start", 5000000, ranks=1).counts()
-        self.assertTrue(1000 < counts["Initialized"] < 4000000, counts)
+        counts = self.scenario("late_start", 2000000, ranks=1).counts()
+        self.assertTrue(1000 < counts["Initialized"] < 1500000, counts)  # a call packs to 0.75 bytes at best
         self.assertEqual((counts["Init"], counts["Barrier"]), (1, 1))
 
 

@@ -19,9 +19,9 @@ ALGORITHMS = {"MPIR_CVAR_BCAST_INTRA_ALGORITHM": "binomial", "MPIR_CVAR_DEVICE_C
               "MPIR_CVAR_ALLREDUCE_INTRA_ALGORITHM": "recursive_doubling",
               "MPIR_CVAR_IBCAST_INTRA_ALGORITHM": "sched_binomial",
               "MPIR_CVAR_IALLREDUCE_INTRA_ALGORITHM": "sched_recursive_doubling"}
-OPEN_MPI_UCX = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any",
-                "OMPI_MCA_coll_tuned_use_dynamic_rules": "1", "OMPI_MCA_coll_tuned_allreduce_algorithm": "3",
-                "OMPI_MCA_coll_tuned_bcast_algorithm": "1", "OMPI_MCA_coll_libnbc_iallreduce_algorithm": "4"}
+OPEN_MPI_UCX = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_pml_ucx_tls": "any", "OMPI_MCA_pml_ucx_devices": "any"}
+OPEN_MPI_ALGORITHMS = {"OMPI_MCA_coll_tuned_use_dynamic_rules": "1", "OMPI_MCA_coll_tuned_allreduce_algorithm": "3",
+                       "OMPI_MCA_coll_tuned_bcast_algorithm": "1", "OMPI_MCA_coll_libnbc_iallreduce_algorithm": "4"}
 OPEN_MPI_FABRIC = {"OMPI_MCA_pml": "cm", "OMPI_MCA_mtl": "ofi", "FI_PROVIDER": "tcp",
                    "OMPI_MCA_mtl_ofi_provider_include": "tcp"}
 BINOMIAL = [(0, 1), (0, 2), (0, 4), (2, 3), (4, 5), (4, 6), (6, 7)]
@@ -100,15 +100,33 @@ class UnmodifiedMpi(Transfers):
         with h5py.File(self.folder / "tractor_t.0.h5") as file:
             self.assertLess(len(file["records"]), 100)
 
-    @has_flavour("openmpi")
-    def test_open_mpi_on_ucx(self):
-        self.trace("layer_traffic", "bcast", "overlap", ranks=8, flavour="openmpi", env=OPEN_MPI_UCX,
-                   flags=["--layers", "collectives"])
+    def check_open_mpi(self, transport, layers):
+        self.trace("layer_traffic", "messages", "bcast", "overlap", ranks=8, flavour="openmpi",
+                   env={**transport, **OPEN_MPI_ALGORITHMS}, flags=["--layers", layers])
         bcast, ibcast, iallreduce, allreduce = self.collectives(self.matched())
         self.assertEqual(bcast, ("MPI_Bcast", {100}, [(0, rank) for rank in range(1, 8)]))  # linear
         self.assertEqual((ibcast[1], sorted(edge[1] for edge in ibcast[2])), ({300}, list(range(1, 8))))
         self.assertEqual(iallreduce, ("MPI_Iallreduce", {20}, DOUBLING))
         self.assertEqual(allreduce, ("MPI_Allreduce", {24}, DOUBLING))
+
+    @has_flavour("openmpi")
+    def test_open_mpi_on_ucx(self):
+        self.check_open_mpi(OPEN_MPI_UCX, "collectives")
+
+    @has_flavour("openmpi")
+    def test_open_mpi_on_libfabric(self):
+        self.check_open_mpi(OPEN_MPI_FABRIC, "collectives")
+
+    @has_flavour("openmpi")
+    def test_open_mpi_on_libfabric_with_the_transport_lane(self):
+        self.check_open_mpi(OPEN_MPI_FABRIC, "collectives,transport")
+
+    @has_flavour("openmpi")
+    def test_tags_of_another_layout_give_no_transfers(self):
+        said = self.trace("layer_traffic", "bcast", "allreduce", flavour="openmpi", flags=["--layers", "collectives"],
+                          env={**OPEN_MPI_FABRIC, "OMPI_MCA_mtl_ofi_tag_mode": "ofi_tag_2"}).stderr
+        self.assertIn("the collectives layer saw nothing", said)
+        self.assertEqual(len(self.matched()["transfers"]["bytes"]), 0)
 
     @has_flavour("openmpi")
     def test_says_why_it_saw_nothing(self):

@@ -199,6 +199,9 @@ SCENARIO(nonblocking_exchange, START_SINGLE)
     MPI_Wait(&request, IGNORE);
     MPI_Isendrecv_replace(in, 3, MPI_BYTE, !rank, 3, !rank, 3, WORLD, &request);
     MPI_Wait(&request, IGNORE);
+    MPI_Send(out, 5, MPI_BYTE, !rank, 5, WORLD);
+    MPI_Isendrecv(out, 1, MPI_BYTE, MPI_PROC_NULL, 0, FROM_ANY, &request);
+    MPI_Wait(&request, IGNORE);
     MPI_Isendrecv(out, 4, MPI_BYTE, !rank, 4, FROM_ANY, &request);
     MPI_Wait(&request, IGNORE);
     MPI_Sendrecv(out, 4, MPI_BYTE, !rank, 4, FROM_ANY, IGNORE);
