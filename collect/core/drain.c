@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "collect/core/store.h"
+#include "collect/core/writes.h"
 #include "collect/format/hash.h"
 
 #define PERIOD_SECONDS 2
@@ -29,7 +30,9 @@ static struct {
 
 static void write_snapshot(const char *copy, size_t size)
 {
-    /* The magic goes in last, so a copy that a kill cuts short is not read. */
+    /* The magic goes in last, so a copy that a kill cuts short is not read. The journal is whole without it.
+     */
+    tail_write((const struct live_head *)copy, drain.journal);
     static const char blank[MAGIC_SIZE];
     ssize_t body = (ssize_t)(size - MAGIC_SIZE);
     if (fdatasync(drain.journal) == 0 && pwrite(drain.snapshot, blank, MAGIC_SIZE, 0) == MAGIC_SIZE &&
@@ -43,7 +46,7 @@ static void take_snapshot(void)
     struct stat status;
     store_lock(); /* threads go on appending, but none empties its slot */
     size_t size = fstat(drain.live, &status) == 0 ? (size_t)status.st_size : 0;
-    char *copy = size > MAGIC_SIZE ? malloc(size) : NULL;
+    char *copy = size >= sizeof(struct live_head) ? malloc(size) : NULL;
     bool whole = copy && pread(drain.live, copy, size, 0) == (ssize_t)size;
     store_unlock();
     uint64_t hash = whole ? hash_bytes(0, copy, size) : drain.last_hash;

@@ -48,6 +48,8 @@ int tail_append(struct live_head *head, int journal, const struct iovec *parts, 
 
 int tail_write(const struct live_head *head, int journal)
 {
+    if (head->flags & HEADER_STOPPED)
+        return 0; /* an append that failed may have run over the tail */
     size_t size = head->journal_size % JOURNAL_TAIL;
     return write_at(journal, head->tail, size, head->journal_size - size);
 }

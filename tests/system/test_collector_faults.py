@@ -95,6 +95,9 @@ class Endings(traced.Case):
         paused.unlink(missing_ok=True)
         harness.finish(job, check=False)
         self.check_loss_of_node("network", ranks=(0, 1))
+        for path in self.folder.glob("network/*.live"):  # as if the kill had cut them short
+            path.unlink()
+        self.assertGreater(self.read("-w", "network", "-o", "out").counts()["Send"], 2500)
 
     def test_a_finished_run_leaves_no_mapping_behind(self):
         (self.folder / "local").mkdir()
