@@ -11,7 +11,7 @@ endif()
 
 # All that needs no display. It is not linked to GTK, so it cannot come to use it.
 set(data analyses choice details links loaded panes rebuild sheet store target walk)
-set(draw band band_plots chart export fold layout paint paint_frame paint_links palette pen png scene)
+set(draw band band_links band_plots chart export fold layout paint paint_frame paint_links palette pen png scene)
 list(TRANSFORM data REPLACE ".+" "data/\\0.c")
 list(TRANSFORM draw REPLACE ".+" "draw/\\0.c")
 peat_library(viewer ${data} ${draw})

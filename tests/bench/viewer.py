@@ -112,6 +112,7 @@ def bench_dialog(env, folder):
     run.write(harness.tool("synth"), path.parent)
     harness.run([harness.tool("mat"), "-m", "-o", "."], cwd=path.parent)
     with h5py.File(path, "r+") as file:
+        del file["view_bins"]
         for table, times in [("ranks", size), ("events", size), ("nodes", size // 16)]:
             for name in list(file[table]):
                 file[table][name] = numpy.tile(file[table].pop(name)[:], times)
@@ -196,7 +197,8 @@ def bench_peer(env, folder):
     show("ViTE, until it is idle", f"{theirs:.2f} s, {their_peak / MIB:.0f} MiB")
     show("gtv, until it is idle, with its table", f"{settled:.2f} s, {peak / MIB:.0f} MiB")
     show("gtv, first picture", f"{ours:.2f} s")
-    show("ViTE over gtv's first picture", f"{theirs / ours:.1f}x", "at least 20x", theirs / ours >= 20)
+    for what, seconds in [("first picture", ours), ("time until idle", settled)]:
+        show(f"ViTE over gtv's {what}", f"{theirs / seconds:.1f}x", "at least 20x", theirs / seconds >= 20)
 
 
 def main():

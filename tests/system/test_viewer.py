@@ -443,6 +443,8 @@ class BadInput(Case):
                 values, most = dataset[:], numpy.iinfo(dataset.dtype).max
                 values[dice.randrange(2)::dice.choice([1, 2, 9])] = dice.choice([-1, 0, most, most // 5, -most // 5])
                 dataset[:] = values
+                if dice.random() < 0.3:
+                    del file["view_shares"]  # as with -m, so that gtv builds a pyramid from the wrong values
             width = dice.choice([200, 900])
             result = self.gtv("bad.h5", "--export", "a.png", "--ranks", "1,2", "--width", width, check=False)
             self.assertTrue(

@@ -222,6 +222,19 @@ class Driven(ViewerCase):
             lanes = (slice(full["lane_y"] - full["y"], height), slice(full["x"], full["x"] + full["width"]))
             window.until(lambda: (screenshot(self.env)[full["y"]:][lanes] == exported[lanes]).all(), "the same lanes")
 
+    def test_the_name_of_a_rank_stays_in_sight_among_its_threads(self):
+        self.shape("threads", 2, 2000)
+        self.tool("mat")
+        with self.open() as window:
+            top = self.show(window)["y"] + 68
+            window.key("Down", "Down")
+            window.wait("drawn", lambda line: line["scroll"] > 200)
+
+            def only_the_first_lanes_have_a_name():
+                inked = (screenshot(self.env)[top:top + 200, 12:40] < 100).all(axis=2).any(axis=1)
+                return inked[:28].any() and not inked[28:].any()
+            window.until(only_the_first_lanes_have_a_name, "the rank's name")
+
     def test_twice_the_scale(self):
         self.match(story())
         with self.open("--width", 700, "--height", 430, GDK_SCALE="2") as window:

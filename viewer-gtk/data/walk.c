@@ -73,7 +73,8 @@ struct rows walker_events(const struct walker *walker, const struct bin *bin)
     return (struct rows){all.first + bin->index * size, MIN(all.first + (bin->index + 1) * size, all.last)};
 }
 
-struct rows walker_events_around(struct walker *walker, int64_t time)
+/* Those of the leaf in which a time lies. */
+static struct rows events_around(struct walker *walker, int64_t time)
 {
     struct bin bin = walker_top(walker);
     while (bin.level > 0) {
@@ -86,10 +87,15 @@ struct rows walker_events_around(struct walker *walker, int64_t time)
     return walker_events(walker, &bin);
 }
 
+int64_t walker_count_events(struct walker *walker, int64_t from, int64_t to)
+{
+    return events_around(walker, to).last - events_around(walker, from).first;
+}
+
 int64_t walker_event_at(struct walker *walker, int64_t time)
 {
     return store_search(walker->loaded->store, MATCHED_EVENT, MATCHED_COLUMN(EVENT, event, start), NULL,
-                        walker_events_around(walker, time), time);
+                        events_around(walker, time), time);
 }
 
 void walker_visit_leaf(struct walker *walker, const struct bin *leaf, struct visitor *visitor)

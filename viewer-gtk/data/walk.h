@@ -38,8 +38,8 @@ struct rows walker_children(const struct walker *walker, const struct bin *bin);
 /* Its rows of /events. */
 struct rows walker_events(const struct walker *walker, const struct bin *bin);
 
-/* Those of the leaf in which a time lies. It reads no events. */
-struct rows walker_events_around(struct walker *walker, int64_t time);
+/* Those of the leaves that meet an interval. It reads no events. */
+int64_t walker_count_events(struct walker *walker, int64_t from, int64_t to);
 
 /* The row of the rank's first event that starts at `time` or later. */
 int64_t walker_event_at(struct walker *walker, int64_t time);

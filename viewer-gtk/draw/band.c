@@ -6,12 +6,9 @@
 
 #define FOLD_PIXELS 3.0     /* a narrower call or bin is folded */
 #define PIXELS_PER_SLIVER 4 /* a lane with more narrow calls than that is crowded */
-#define SCENE_ARROWS 400
-#define MOST_LINKED_COLLECTIVES 40
 #define STRIP_TRACKS 8
 #define STRIP_ROWS 16384   /* that are read for each of those */
 #define HURRIED_ROWS 60000 /* for all the ranks in sight, once patience is spent */
-#define SCATTERED_EVENTS 200000
 
 static struct scene_lane *find_lane(const struct filler *filler, int32_t thread, int32_t function, int depth)
 {
@@ -166,13 +163,6 @@ static bool summarise(struct visitor *visitor, struct walker *walker, const stru
     return narrow;
 }
 
-/* About how many; it reads none. */
-static int64_t events_in_scope(const struct filler *filler, struct walker *walker)
-{
-    return walker_events_around(walker, filler->scope.to).last -
-           walker_events_around(walker, filler->scope.from).first;
-}
-
 /* A bin is looked into only if it is wide enough to pay for its rows, which bounds the rows that are read.
  * Where all the events fit the budget, none need be left unread. */
 static double pixels_per_row(int64_t events, double width, int64_t budget)
@@ -180,9 +170,12 @@ static double pixels_per_row(int64_t events, double width, int64_t budget)
     return events <= budget ? 0 : width / (double)budget;
 }
 
-static void open_lanes(const struct scene *scene, struct band *band, const struct track *track)
+void band_open(const struct scene *scene, struct band *band)
 {
+    const struct track *track = &scene->view.loaded->tracks[band->track];
     const struct layout *layout = &scene->layout;
+    band->links = g_array_new(false, false, sizeof(struct link));
+    band->members = g_array_new(false, false, sizeof(struct member));
     band->lane_count = track->lane_count + layout->counters;
     band->lanes = g_new0(struct scene_lane, band->lane_count);
     struct area area = layout_lane(layout, &scene->view, band->track, 0);
@@ -208,53 +201,7 @@ static void close_lane(const struct scene *scene, struct scene_lane *lane)
         lane->peak = lane->rates[column] > lane->peak ? lane->rates[column] : lane->peak;
 }
 
-static void add_members(const struct filler *filler, struct walker *walker)
-{
-    const struct scene *scene = filler->scene;
-    struct store *store = filler->scope.loaded->store;
-    const struct matched_rank *rank = filler->track->row;
-    uint32_t column = MATCHED_COLUMN(COLLECTIVE, collective, event);
-    struct rows all = {rank->first_collective, rank->first_collective + rank->collective_count};
-    int64_t first = store_search(store, MATCHED_COLLECTIVE, column, NULL, all,
-                                 walker_event_at(walker, filler->scope.from));
-    int64_t last =
-        store_search(store, MATCHED_COLLECTIVE, column, NULL, all, walker_event_at(walker, filler->scope.to));
-    if (last - first > MIN(MOST_LINKED_COLLECTIVES, SCENE_ARROWS / 2 / scene->band_count))
-        return;
-    g_auto(Cursor) parts = cursor_new(store, MATCHED_COLLECTIVE,
-                                      column | MATCHED_COLUMN(COLLECTIVE, collective, instance), NULL);
-    for (int64_t row = MAX(all.first, first - 1); row < MIN(all.last, last + 1); row++) {
-        const struct matched_collective *part = cursor_row(&parts, row);
-        if (part->event < 0)
-            continue;
-        const struct matched_event *event = cursor_row(&walker->events, part->event);
-        struct area lane = filler->band->lanes[track_mpi_lane(filler->track, event->thread)].area;
-        struct member member = {part->instance, layout_x(&scene->layout, &scene->view, event->start),
-                                lane.y + lane.height / 2};
-        if (scope_shows(&filler->scope, event->function))
-            g_array_append_val(filler->band->members, member);
-    }
-}
-
-static void add_links(const struct filler *filler, struct walker *walker, int64_t events)
-{
-    const struct scene *scene = filler->scene;
-    struct band *band = filler->band;
-    /* A sample of so many rows lies all over the disk, so it is given up when patience is spent. */
-    struct patience patience = events > SCATTERED_EVENTS ? scene->patience : ENDLESS_PATIENCE;
-    int quota = CLAMP(SCENE_ARROWS / scene->band_count, 2, MAX((int)scene->layout.lanes.width / 16, 2));
-    enum sample sample = patience_is_spent(patience) ? SAMPLE_UNFINISHED : SAMPLE_ALL;
-    if (sample == SAMPLE_ALL &&
-        (view_shows(&scene->view, TOGGLE_MESSAGES) || view_shows(&scene->view, TOGGLE_TRANSFERS)))
-        sample = links_sample(walker, &filler->scope, scene->layout.drawn, quota, patience, band->links);
-    band->thinned = sample != SAMPLE_ALL;
-    if (sample == SAMPLE_UNFINISHED)
-        band->coarse = true;
-    else if (scope_shows_link(&filler->scope, LINK_COLLECTIVE))
-        add_members(filler, walker);
-}
-
-void band_fill(const struct scene *scene, struct band *band)
+void band_fill_lanes(const struct scene *scene, struct band *band)
 {
     const struct loaded *loaded = scene->view.loaded;
     const struct track *track = &loaded->tracks[band->track];
@@ -268,8 +215,7 @@ void band_fill(const struct scene *scene, struct band *band)
                             .weight = 1,
                             .last_boxed = -1};
     g_auto(Walker) walker = walker_new(loaded, track);
-    open_lanes(scene, band, track);
-    int64_t events = events_in_scope(&filler, &walker);
+    int64_t events = walker_count_events(&walker, scope.from, scope.to);
     filler.hurried_pixels_per_row =
         pixels_per_row(events, scene->layout.lanes.width, HURRIED_ROWS / scene->band_count + 1);
     walker.events.columns &= ~MATCHED_COLUMN(EVENT, event, site);
@@ -277,11 +223,8 @@ void band_fill(const struct scene *scene, struct band *band)
     walker_walk(&walker, &filler.visitor);
     for (int i = 0; i < band->lane_count; i++)
         close_lane(scene, &band->lanes[i]);
-    band->links = g_array_new(false, false, sizeof(struct link));
-    band->members = g_array_new(false, false, sizeof(struct member));
     if (view_shows(&scene->view, TOGGLE_CRITICAL_PATH))
         plot_critical_path(&filler);
-    add_links(&filler, &walker, events);
 }
 
 void band_clear(struct band *band)
@@ -314,7 +257,8 @@ cairo_surface_t *band_overview_strip(const struct scene *scene)
                                 .scale = area.width / (double)(scope.to - scope.from),
                                 .weight = 1.0 / count};
         g_auto(Walker) walker = walker_new(loaded, &loaded->tracks[(int64_t)i * loaded->track_count / count]);
-        filler.pixels_per_row = pixels_per_row(events_in_scope(&filler, &walker), area.width, STRIP_ROWS);
+        filler.pixels_per_row =
+            pixels_per_row(walker_count_events(&walker, scope.from, scope.to), area.width, STRIP_ROWS);
         walker_walk(&walker, &filler.visitor);
     }
     return fold_finish(&fold, palette_theme(scene->view.dark), (int)area.height);

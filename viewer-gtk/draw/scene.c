@@ -16,8 +16,8 @@ struct crew {
 static gpointer fill_bands(gpointer data)
 {
     struct crew *crew = data;
-    for (int band; (band = g_atomic_int_add(&crew->next, 1)) < crew->scene->band_count;)
-        band_fill(crew->scene, &crew->scene->bands[band]);
+    for (int job; (job = g_atomic_int_add(&crew->next, 1)) < 2 * crew->scene->band_count;)
+        (job % 2 ? band_fill_links : band_fill_lanes)(crew->scene, &crew->scene->bands[job / 2]);
     return NULL;
 }
 
@@ -25,7 +25,7 @@ static void fill_all_bands(struct scene *scene)
 {
     struct crew crew = {scene, 0};
     GThread *helpers[CHOICE_MAX_THREADS];
-    int count = MIN(MIN(scene->view.loaded->choice->threads, CHOICE_MAX_THREADS), scene->band_count) - 1;
+    int count = MIN(MIN(scene->view.loaded->choice->threads, CHOICE_MAX_THREADS), 2 * scene->band_count) - 1;
     for (int i = 0; i < count; i++)
         helpers[i] = g_thread_new("band", fill_bands, &crew);
     fill_bands(&crew);
@@ -148,8 +148,8 @@ static void join_bands(struct scene *scene)
         for (guint i = 0, first = scene->arrows->len; i < band->links->len; i++)
             add_arrow(scene, &g_array_index(band->links, struct link, i), first);
         g_array_append_vals(scene->members, band->members->data, band->members->len);
-        scene->dense = scene->dense || band->thinned;
-        scene->coarse = scene->coarse || band->coarse;
+        scene->dense = scene->dense || band->sample != SAMPLE_ALL;
+        scene->coarse = scene->coarse || band->coarse || band->sample == SAMPLE_UNFINISHED;
     }
     g_array_sort(scene->members, compare_members);
     add_highlight(scene);
@@ -172,8 +172,10 @@ struct scene *scene_new(const struct view *view, struct patience patience, const
         scene->paints[i + 1] = (uint8_t)palette_paint_of(&store->functions[i]);
     scene->band_count = (int)(scene->layout.drawn.last - scene->layout.drawn.first);
     scene->bands = g_new0(struct band, scene->band_count);
-    for (int i = 0; i < scene->band_count; i++)
+    for (int i = 0; i < scene->band_count; i++) {
         scene->bands[i].track = (int)scene->layout.drawn.first + i;
+        band_open(scene, &scene->bands[i]);
+    }
     scene->patience = patience;
     fill_all_bands(scene);
     join_bands(scene);

@@ -33,8 +33,9 @@ struct band {
     struct scene_lane *lanes;
     int lane_count;
     GArray *links, *members;
-    float *critical; /* by column: its share on the critical path; or NULL */
-    bool thinned, coarse;
+    float *critical;    /* by column: its share on the critical path; or NULL */
+    enum sample sample; /* of its links */
+    bool coarse;        /* its lanes lack detail */
 };
 
 struct arrow {
