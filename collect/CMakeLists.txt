@@ -6,7 +6,7 @@ target_link_libraries(format_plain PUBLIC PkgConfig::ISAL PkgConfig::DEFLATE)
 
 function(peat_format target hdf5)
     peat_library(${target} format/builder.c format/hdf5_source.c format/hdf5_support.c format/matched_reader.c
-                 format/matched_writer.c format/rank_writer.c $<TARGET_OBJECTS:format_plain>)
+                 format/matched_writer.c format/parallel_file.c format/rank_writer.c $<TARGET_OBJECTS:format_plain>)
     target_link_libraries(${target} PUBLIC ${hdf5} PkgConfig::ISAL PkgConfig::DEFLATE)
 endfunction()
 peat_format(format PEAT::hdf5)

@@ -1,6 +1,5 @@
 #include "collect/format/matched_writer.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 
 #include "collect/format/chunk.h"
 #include "collect/format/hdf5_support.h"
+#include "collect/format/parallel_file.h"
 
 #define ALIGNMENT (1U << 20)
 #define STAGE_ROWS (1U << 18) /* so that a write is 1 or 2 MiB, on a boundary of that size */
@@ -43,10 +43,9 @@ struct matched_writer {
     int64_t gathered[];
 };
 
-static void check(struct matched_writer *writer, bool good)
+static void fail(void *context)
 {
-    if (good || writer->failed)
-        return;
+    struct matched_writer *writer = context;
     writer->failed = true;
     hdf5_error_set(&writer->error, writer->path, "cannot write");
     if (writer->team.count == 1)
@@ -57,42 +56,11 @@ static void check(struct matched_writer *writer, bool good)
     writer->team.abort(writer->error.text);
 }
 
-#ifdef H5_HAVE_PARALLEL
-static struct matched_writer *parallel_writer; /* an error handler of MPI takes no argument of ours */
-
-// NOLINTNEXTLINE(readability-non-const-parameter): MPI's type
-static void file_failed(MPI_File *file, int *code, ...)
+static void check(struct matched_writer *writer, bool good)
 {
-    (void)file;
-    int class, length;
-    char text[MPI_MAX_ERROR_STRING];
-    int cause = errno;
-    MPI_Error_class(*code, &class);
-    MPI_Error_string(class, text, &length);
-    hdf5_note_cause(cause, text);
-    check(parallel_writer, false);
+    if (!good && !writer->failed)
+        fail(writer);
 }
-
-/* A process whose write fails skips the collective calls that the others then wait in, inside HDF5 and inside
- * MPI's collective I/O. So each process writes its own bytes, and a failure is caught before HDF5 sees it. */
-static void create_in_team(struct matched_writer *writer, hid_t access)
-{
-    H5Pset_fapl_mpio(access, *(const MPI_Comm *)writer->team.communicator, MPI_INFO_NULL);
-    if (writer->compress) {
-        H5Pset_dxpl_mpio(writer->transfer, H5FD_MPIO_COLLECTIVE);
-        H5Pset_dxpl_mpio_collective_opt(writer->transfer, H5FD_MPIO_INDIVIDUAL_IO);
-    }
-    void *file = NULL;
-    writer->file = H5Fcreate(writer->temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    check(writer, writer->file >= 0 && H5Fget_vfd_handle(writer->file, access, &file) >= 0);
-    MPI_Errhandler handler;
-    parallel_writer = writer;
-    MPI_File_create_errhandler(file_failed, &handler);
-    if (file)
-        MPI_File_set_errhandler(*(MPI_File *)file, handler);
-    MPI_Errhandler_free(&handler);
-}
-#endif
 
 static void gather(struct matched_writer *writer, int64_t value)
 {
@@ -138,7 +106,8 @@ struct matched_writer *matched_writer_open(const char *temporary, const char *pa
     H5Pset_sieve_buf_size(access, 0);
 #ifdef H5_HAVE_PARALLEL
     if (team->count > 1)
-        create_in_team(writer, access);
+        writer->file = parallel_file_create(temporary, team->communicator, access, writer->transfer, compress,
+                                            fail, writer);
 #endif
     if (team->count == 1)
         writer->file = H5Fcreate(temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);

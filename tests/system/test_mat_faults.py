@@ -99,7 +99,7 @@ class FaultTest(AnalysisCase):
                 with self.subTest(command=command, pages=pages):
                     *outcome, messages = self.on_a_disk_of(pages, command)
                     self.assertEqual(outcome, [1, 0, []], messages)
-                    self.assertRegex(messages, "^p?mat: small/.*No space left")
+                    self.assertRegex(messages, "(?m)^p?mat: small/.*(No space left|full disk)")
                     self.assertEqual(messages.count("mat: "), 1, messages)
 
     @needs_pmat
