@@ -9,37 +9,57 @@
 #include "pmat/repair.h"
 #include "pmat/skew.h"
 
-#define BINS 16 /* of the run, in each of which a pair of clocks keeps its tightest bound each way */
+enum synchrony { SYNCHRONY_NONE, SYNCHRONY_BOUNDS, SYNCHRONY_MEETS /* as well, since it blocks */ };
 
 struct sampler {
     const struct trace *trace;
     const struct clocks *clocks;
     int64_t *starts, *ends; /* of each clock's ranks, in its own time */
     double *bins_a_ns;
-    struct column synchronising; /* a bool for each function */
+    struct column synchronising; /* a uint8_t synchrony for each function */
     struct tally bounds;
 };
 
 static inline void keep_bound(struct tally *bounds, struct bound bound)
 {
-    uint64_t key = key_pair((uint32_t)bound.low << 1 | (uint32_t)bound.upwards,
-                            (uint32_t)bound.high * BINS + (uint32_t)bound.bin);
+    uint64_t key = key_pair((uint32_t)bound.low * BOUND_KINDS + (uint32_t)bound.kind,
+                            (uint32_t)bound.high * SKEW_BINS + (uint32_t)bound.bin);
     struct bound *kept = TALLY_ROW(bounds, key, struct bound);
-    if (!kept->high || bound.delay < kept->delay || (bound.delay == kept->delay && bound.time < kept->time))
-        *kept = bound;
+    if (!kept->high || bound.delay < kept->delay ||
+        (bound.delay == kept->delay &&
+         memcmp(&bound.time, &kept->time, sizeof bound - offsetof(struct bound, time)) < 0))
+        *kept = bound; /* ties must not depend on the order */
+}
+
+/* Of an instant on each of two ranks. Its delay is the second less the first. */
+static inline struct bound bound_between(const struct sampler *sampler, int32_t sender, int64_t start,
+                                         int32_t receiver, int64_t end)
+{
+    int32_t from = sampler->clocks->of_rank[sender], to = sampler->clocks->of_rank[receiver];
+    struct bound bound = {.low = MIN(from, to),
+                          .high = MAX(from, to),
+                          .kind = from < to ? BOUND_UPWARDS : BOUND_DOWNWARDS,
+                          .time = from < to ? start : end,
+                          .delay = end - start};
+    double bin = (double)(bound.time - sampler->starts[bound.low]) * sampler->bins_a_ns[bound.low];
+    bound.bin = (int32_t)CLAMP(bin, 0, SKEW_BINS - 1);
+    return bound;
 }
 
 static inline void sample(struct sampler *sampler, int32_t sender, int64_t start, int32_t receiver,
                           int64_t end)
 {
-    int32_t from = sampler->clocks->of_rank[sender], to = sampler->clocks->of_rank[receiver];
-    if (from == to)
-        return;
-    struct bound bound = {
-        .low = MIN(from, to), .high = MAX(from, to), .upwards = from < to, .delay = end - start};
-    bound.time = bound.upwards ? start : end;
-    double bin = (double)(bound.time - sampler->starts[bound.low]) * sampler->bins_a_ns[bound.low];
-    bound.bin = (int32_t)CLAMP(bin, 0, BINS - 1);
+    keep_bound(&sampler->bounds, bound_between(sampler, sender, start, receiver, end));
+}
+
+static void sample_meeting(struct sampler *sampler, const struct member *first, const struct member *other,
+                           int64_t cost)
+{
+    struct bound bound = bound_between(sampler, first->rank, first->exit, other->rank, other->exit);
+    bound.ahead = bound.kind == BOUND_UPWARDS ? bound.delay : -bound.delay;
+    bound.delay = first->exit - first->entry + other->exit - other->entry;
+    bound.cost = cost;
+    bound.kind = BOUND_MEETING;
     keep_bound(&sampler->bounds, bound);
 }
 
@@ -48,14 +68,22 @@ static void sample_instance(void *context, struct member *const *members, size_t
 {
     const struct member *first = members[0];
     struct sampler *sampler = context;
-    if (first->side || !COLUMN_ROWS(&sampler->synchronising, bool)[first->function] ||
-        (first->kind != KIND_BARRIER && !first->bytes))
+    uint8_t synchrony = COLUMN_ROWS(&sampler->synchronising, uint8_t)[first->function];
+    if (first->side || synchrony == SYNCHRONY_NONE || (first->kind != KIND_BARRIER && !first->bytes))
         return;
+    int64_t cost = INT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        cost = MIN(cost, members[i]->exit >= 0 ? members[i]->exit - members[i]->entry : -1);
     for (size_t i = 1; i < count; i++) {
-        if (members[i]->exit >= 0)
-            sample(sampler, first->rank, first->entry, members[i]->rank, members[i]->exit);
+        const struct member *other = members[i];
+        if (sampler->clocks->of_rank[other->rank] == sampler->clocks->of_rank[first->rank])
+            continue;
+        if (other->exit >= 0)
+            sample(sampler, first->rank, first->entry, other->rank, other->exit);
         if (first->exit >= 0)
-            sample(sampler, members[i]->rank, members[i]->entry, first->rank, first->exit);
+            sample(sampler, other->rank, other->entry, first->rank, first->exit);
+        if (synchrony == SYNCHRONY_MEETS && cost >= 0)
+            sample_meeting(sampler, first, other, cost);
     }
 }
 
@@ -118,7 +146,7 @@ static void measure_extents(const struct trace *trace, struct sampler *sampler)
     exchange_reduce(sampler->ends, count, REDUCE_MOST);
     for (size_t clock = 0; clock < count; clock++)
         sampler->bins_a_ns[clock] =
-            BINS / MAX((double)sampler->ends[clock] - (double)sampler->starts[clock], 1);
+            SKEW_BINS / MAX((double)sampler->ends[clock] - (double)sampler->starts[clock], 1);
 }
 
 /* Gives process 0 the bounds of all processes. */
@@ -180,7 +208,8 @@ static bool fit_clocks(struct trace *trace, struct sampler *sampler)
     struct column skews = {0};
     collect_bounds(trace, sampler);
     if (process_self == 0) {
-        skew_fit(&sampler->bounds.rows, sampler->clocks->count, &skews);
+        skew_fit(&sampler->bounds.rows, sampler->clocks->count, (int64_t)(SKEW_BINS / sampler->bins_a_ns[0]),
+                 &skews);
         note_corrections(trace, sampler, COLUMN_ROWS(&skews, struct skew));
     }
     exchange_broadcast(&skews, 0);
@@ -198,11 +227,13 @@ static bool fit_clocks(struct trace *trace, struct sampler *sampler)
 /* Only for these does the standard make every member depend on every other. */
 static void find_synchronising(const struct trace *trace, struct column *functions)
 {
-    static const char *const names[] = {
-        "MPI_Barrier", "MPI_Ibarrier", "MPI_Allreduce", "MPI_Iallreduce", "MPI_Allgather", "MPI_Alltoall",
-        NULL};
+    static const char *const blocking[] = {"MPI_Barrier", "MPI_Allreduce", "MPI_Allgather", "MPI_Alltoall",
+                                           NULL};
+    static const char *const others[] = {"MPI_Ibarrier", "MPI_Iallreduce", NULL};
     COLUMN_EACH(const struct matched_function, function, &trace->tables[MATCHED_FUNCTION])
-        *COLUMN_ADD(functions, bool) = g_strv_contains(names, function->name);
+        *COLUMN_ADD(functions, uint8_t) = g_strv_contains(blocking, function->name) ? SYNCHRONY_MEETS
+                                          : g_strv_contains(others, function->name) ? SYNCHRONY_BOUNDS
+                                                                                    : SYNCHRONY_NONE;
     exchange_broadcast(functions, 0);
 }
 

@@ -3,12 +3,22 @@
 
 #include "analyses/support/column.h"
 
-/* Something that left one clock's ranks and reached the other's. */
+/* Of the run. In each, a pair of clocks keeps its tightest bound of each kind. */
+#define SKEW_BINS 16
+
+/* Something that left one clock's ranks and reached the other's. Or else a meeting: a collective that ranks
+ * of both left at about the same time. That proves nothing, but unlike the others it holds however early one
+ * of them came. */
+enum bound_kind { BOUND_DOWNWARDS, BOUND_UPWARDS /* from low to high */, BOUND_MEETING, BOUND_KINDS };
+
 struct bound {
-    int32_t low, high;    /* the clocks */
-    int32_t bin, upwards; /* the second is 1 if it went from low to high */
-    int64_t time;         /* on the low clock */
-    int64_t delay;        /* the arrival on one clock, less the departure on the other */
+    int32_t low, high; /* the clocks */
+    int32_t bin, kind;
+    int64_t time;  /* on the low clock */
+    int64_t delay; /* the arrival on one clock, less the departure on the other; of a meeting, both ranks'
+                      time in it */
+    int64_t ahead,
+        cost; /* of a meeting: the high clock's exit less the low one's, and any member's least time */
 };
 
 /* What to add to a clock's times. */
@@ -19,7 +29,7 @@ struct skew {
 };
 
 /* Makes a struct skew for each clock. Clock 0 is the reference. Sorts the bounds. */
-void skew_fit(struct column *bounds, int32_t clocks, struct column *skews);
+void skew_fit(struct column *bounds, int32_t clocks, int64_t run_time, struct column *skews);
 
 static inline int64_t skew_at(const struct skew *skew, int64_t time)
 {

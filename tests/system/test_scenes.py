@@ -273,6 +273,42 @@ class ClockTest(SceneCase):
         self.skew(run, 1)
         self.assert_aligned(run)
 
+    def ring_of_nodes(self, steps, meets):
+        """A halo on 48 nodes, of which a quarter is always late. Messages one way take longer."""
+        run, rng = s.Run(48), random.Random(1)
+        for step in range(steps):
+            start = (step + 1) * 20 * MS
+            ready = [start + (100_000 if rank // 12 == 1 else 0) + rng.randrange(500) for rank in range(48)]
+            for rank in range(48):
+                peers = (rank - 1) % 48, (rank + 1) % 48
+                for side, peer in enumerate(peers):
+                    run.call(rank, "MPI_Send", ready[rank] + 10 * side, ready[rank] + 10 * side + 5,
+                             blocks=[s.send(run.world, peer)])
+                for peer, latency in zip(peers, (self.LATENCY // 2, self.LATENCY * 3 // 5)):
+                    entry = run.end_of(rank)
+                    run.call(rank, "MPI_Recv", entry, max(entry, ready[peer] + 10 + latency),
+                             blocks=[s.receive(run.world, peer)])
+            if meets(step):
+                latest = max(map(run.end_of, range(48)))
+                for rank in range(48):
+                    run.call(rank, "MPI_Allreduce", run.end_of(rank), latest + 1000 + rng.randrange(500),
+                             blocks=[s.Operation(s.ALL_TO_ALL, run.world, size=8)])
+        return run
+
+    def test_errors_neither_add_up_along_a_ring_nor_follow_an_imbalance(self):
+        run = self.ring_of_nodes(32, lambda step: True)
+        self.skew(run, 1)
+        tables = self.assert_aligned(run)
+        waits = tables["waits"]
+        self.assertGreater(waits["time"][waits["culprit"] // 12 == 1].sum(), 0.7 * waits["time"].sum())
+        self.assert_same_tables(tables, self.parallel_matched(3))
+
+    def test_one_collective_does_not_outweigh_the_drift_that_messages_show(self):
+        run = self.ring_of_nodes(32, lambda step: step == 0)
+        self.skew(run, 1)
+        drifts = [-run.clocks.get(host, s.Clock()).drift for host in run.hosts]
+        numpy.testing.assert_allclose(self.analyse(run)["nodes"]["clock_drift"], drifts, atol=10)
+
     def test_what_no_line_explains_is_repaired(self):
         run = s.Run(2)
         for step in range(100):
