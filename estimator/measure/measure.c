@@ -9,6 +9,9 @@
 
 #define BATCHES 11
 #define BATCH_TIME 5e5 /* ns */
+#define WARM_UP_RUNS 4
+#define LEAST_RUNS 8
+#define LONGEST_BATCH 1e7 /* ns: after which it does without either */
 #define LARGEST_PIECE 256
 #define LEAST_BATCHES 3
 #define ENOUGH_TIME 4e9 /* after which there are no further batches */
@@ -46,20 +49,23 @@ static bool is_before(const struct pair *pair, double deadline)
     return before;
 }
 
-/* After a warm-up it runs in growing pieces, so that a slow network or a busy machine cannot make it long. */
+/* Large messages take several runs to reach their pace. The batch goes in growing pieces, so that a slow
+ * network or a busy machine cannot make it long. */
 static void run_batch(struct pair *pair, struct series *series)
 {
     if (!series->run)
         return;
-    series->run(pair, series->bytes, 1);
-    double time = 0, deadline = now() + BATCH_TIME;
+    double start = now(), time = 0;
+    for (int i = 0; i < WARM_UP_RUNS && is_before(pair, start + LONGEST_BATCH / 2); i++)
+        series->run(pair, series->bytes, 1);
+    start = now();
     int count = 0;
     do {
         int piece = CLAMP(count, 2, LARGEST_PIECE);
         series->run(pair, series->bytes, 1); /* brings the two into its rhythm */
         time += series->run(pair, series->bytes, piece);
         count += piece;
-    } while (is_before(pair, deadline));
+    } while (is_before(pair, start + (count < LEAST_RUNS ? LONGEST_BATCH : BATCH_TIME)));
     series->times[series->batches++] = MAX(time / count, 0);
 }
 
@@ -259,6 +265,6 @@ bool measure_profile(struct profile *profile, GError **error)
     profile->origin = ORIGIN_MEASURED;
     g_snprintf(profile->description, sizeof profile->description, "%.60s on %.60s%s",
                g_strdelimit(library, "\t", ' '), host,
-               partners[LINK_INSIDE] < size ? "" : "; [inside] is nominal");
+               partners[LINK_INSIDE] < size ? "" : "; [inside] is from shared-memory");
     return true;
 }
