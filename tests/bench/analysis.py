@@ -1,66 +1,18 @@
 #!/usr/bin/python3
 """Times mat and pmat against their targets. docs/benchmarks/analysis.md has the method and the figures."""
-import argparse
-import os
 import shutil
-import statistics
-import subprocess
-import sys
-import time
-from collections import namedtuple
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
-import harness  # noqa: E402
+from measuring import SHAPES, at_least, at_most, compare, harness, main, measure, options, run_once, show, synthesise
 
-SHAPES = "halo alltoall pingpong skewed master outstanding communicators tags threads polling".split()
-Cost = namedtuple("Cost", "seconds peak")
-
-
-def measure(command, folder):
-    """After one run to warm up: the median wall time, and the peak resident bytes of the largest process."""
-    times, peak = [], 0
-    for _ in range(1 + options.repeats):
-        shutil.rmtree(folder / "out", ignore_errors=True)
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, env=harness.environment(),
-                                   stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        errors = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        times.append(time.perf_counter() - start)
-        if status:
-            sys.exit(f"{command} failed:\n{errors.decode()}")
-        peak = max(peak, usage.ru_maxrss * 1024)
-    return Cost(statistics.median(times[1:]), peak)
+MAT = harness.tool("mat")
 
 
 def mat(folder, *arguments):
-    return measure([harness.tool("mat"), *arguments], folder)
+    return measure(folder, MAT, *arguments)
 
 
-def pmat(folder, processes, *arguments):
-    return measure([*harness.mpiexec(processes, harness.PMAT_FLAVOUR, spin=True), harness.tool("pmat"), *arguments],
-                   folder)
-
-
-def synthesise(folder, shape, ranks, calls):
-    """Replaces the folder's trace, and returns its calls, with a run of folded polls as one."""
-    shutil.rmtree(folder)
-    calls = int(calls * options.scale)
-    written = int(harness.run([harness.tool("synth"), shape, "-n", ranks, "-c", calls, "-o", folder]).stdout.split()[0])
-    return calls if shape == "polling" else written
-
-
-def show(what, figure, target="", met=True):
-    print(f"{what:<58} {figure:>22}   {target}{'' if met else '   MISSED'}", flush=True)
-
-
-def at_least(what, value, target, unit):
-    show(what, f"{value:.2f}{unit}", f"at least {target}{unit}", value >= target)
-
-
-def at_most(what, value, target, unit):
-    show(what, f"{value:.2f}{unit}", f"at most {target}{unit}", value <= target)
+def pmat(processes, *arguments):
+    return [*harness.mpiexec(processes, harness.PMAT_FLAVOUR, spin=True), harness.tool("pmat"), *arguments]
 
 
 def bench_peer(folder):
@@ -77,7 +29,7 @@ def bench_peer(folder):
         show("otf2-print --silent", "not installed")
         return
     harness.run([*launcher, "eztrace", "-t", "mpich", *program], cwd=folder)
-    peer = measure(["otf2-print", "--silent", next(folder.glob("*_trace/*.otf2"))], folder)
+    peer = measure(folder, "otf2-print", "--silent", next(folder.glob("*_trace/*.otf2")))
     show("otf2-print --silent, EZTrace's trace of it", f"{calls / peer.seconds / 1e6:.2f} M calls/s")
     at_least("mat -m over otf2-print", peer.seconds / matching.seconds, 1, "x")
 
@@ -85,7 +37,7 @@ def bench_peer(folder):
 def bench_large(folder):
     """Matching 50 M calls."""
     calls = synthesise(folder, "halo", 64, 50e6)
-    one, two = pmat(folder, 1, "-m"), pmat(folder, 2, "-m")
+    one, two = compare(folder, pmat(1, "-m"), pmat(2, "-m"))
     at_least("pmat -m, 1 process", calls / one.seconds / 1e6, 7, " M calls/s")
     at_least("pmat -m, 2 processes over 1", one.seconds / two.seconds, 1.7, "x")
     at_most("pmat -m, memory for a call that a process holds", two.peak / (calls / 2), 100, " B")
@@ -94,7 +46,7 @@ def bench_large(folder):
 def compare_processes(folder, shapes, wanted, target):
     for shape, ranks in shapes:
         calls = synthesise(folder, shape, ranks, wanted)
-        one, two = mat(folder), pmat(folder, 2)
+        one, two = compare(folder, [MAT], pmat(2))
         at_least(f"{shape} on {ranks} ranks: mat", calls / one.seconds / 1e6, 5, " M calls/s")
         at_least("    pmat on 2 processes over mat", one.seconds / two.seconds, target, "x")
         at_most("    memory for a call, mat", one.peak / calls, 100, " B")
@@ -109,6 +61,14 @@ def bench_parallel(folder):
 def bench_coupled(folder):
     """The same for 5 M calls of ranks that depend on each other at every step."""
     compare_processes(folder, [("pingpong", 2), ("halo", 4)], 5e6, 1)
+
+
+def bench_memory(folder):
+    """The whole analysis of 50 M calls on two processes, where what MPI itself needs counts for little."""
+    for shape, ranks in [("halo", 1024), ("alltoall", 1024), ("pingpong", 2), ("outstanding", 4), ("threads", 4)]:
+        calls = synthesise(folder, shape, ranks, 50e6)
+        at_most(f"{shape}: memory for a call that a process holds", run_once(pmat(2), folder).peak / (calls / 2),
+                100, " B")
 
 
 def bench_ranks(folder):
@@ -139,7 +99,7 @@ def bench_spill(folder):
     free = mat(folder)
     (folder / "out").rename(folder / "free")
     cap = free.peak // 5
-    capped = measure(["prlimit", f"--data={cap}", harness.tool("mat"), "--memory", cap, "--tmp", "."], folder)
+    capped = measure(folder, "prlimit", f"--data={cap}", MAT, "--memory", cap, "--tmp", ".")
     show(f"mat, needing {free.peak >> 20} MiB, under a cap of {cap >> 20} MiB",
          f"{capped.seconds / free.seconds:.2f}x the time")
     tables = [harness.read_tables(folder / name / "tractor_t.trace.h5") for name in ("free", "out")]
@@ -158,21 +118,6 @@ def bench_tiny(folder):
         size = (folder / "out/tractor_t.trace.h5").stat().st_size
         show(" ".join(["mat", *flags]) + f", halo: {size / calls:.1f} B a call in the file",
              f"{calls / seconds / 1e6:.2f} M calls/s")
-
-
-def main(script):
-    """Runs the chosen `bench_` functions of a script, given its globals."""
-    global options
-    parts = {name[6:]: function for name, function in script.items() if name.startswith("bench_")}
-    parser = argparse.ArgumentParser(description=script["__doc__"])
-    parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--scale", type=float, default=1, help="of the number of calls")
-    options = parser.parse_args()
-    for name in options.parts or parts:
-        print(f"\n{name}: {parts[name].__doc__}")
-        with harness.temporary_folder() as scratch:
-            parts[name](scratch)
 
 
 if __name__ == "__main__":

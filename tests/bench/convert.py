@@ -4,13 +4,8 @@
 docs/benchmarks/convert.md has the method and the figures.
 """
 import argparse
-import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
-import analysis  # noqa: E402
-import harness  # noqa: E402
-from ctt import measure  # noqa: E402
+from measuring import SHAPES, harness, measure, options, parse, synthesise
 
 TCONV = [harness.tool("tconv"), "matched"]
 COMMANDS = {
@@ -25,7 +20,7 @@ COMMANDS = {
 
 def bench(shape, ranks, calls):
     with harness.temporary_folder() as folder:
-        calls = analysis.synthesise(folder, shape, ranks, calls)
+        calls = synthesise(folder, shape, ranks, calls)
         harness.run([harness.tool("mat"), "-o", "matched"], cwd=folder)
         harness.run([*TCONV, "--to-otf2"], cwd=folder)
         costs = {name: measure(folder, *command) for name, command in COMMANDS.items()}
@@ -39,11 +34,10 @@ def bench(shape, ranks, calls):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", default=analysis.SHAPES, help="of synth (default: all)")
+    parser.add_argument("shapes", nargs="*", default=SHAPES, help="of synth (default: all)")
     parser.add_argument("--calls", type=float, nargs="+", default=[1e6], help="of all ranks")
     parser.add_argument("--ranks", type=int, default=16)
-    parser.add_argument("--repeats", type=int, default=3)
-    options = analysis.options = parser.parse_args(namespace=argparse.Namespace(scale=1))
+    parse(parser)
     print("| shape | ranks | calls |", *(f"`{name}` |" for name in COMMANDS), "import over read |")
     print("|---" * (len(COMMANDS) + 4) + "|")
     for shape in options.shapes:

@@ -2,16 +2,9 @@
 """Times ctt and the report. docs/benchmarks/ctt.md has the method and the figures."""
 import shutil
 
-import analysis
-from analysis import at_least, at_most, harness, show, synthesise
+from measuring import at_least, at_most, harness, main, measure, options, show, synthesise
 
 MIB = 1 << 20
-
-
-def measure(folder, *command):
-    """GNU time gives the peak, since a child of Python starts from the peak of its parent."""
-    cost = analysis.measure(["time", "-f", "%M", "-o", "peak", *command], folder)
-    return cost._replace(peak=int((folder / "peak").read_text()) * 1024)
 
 
 def ctt(folder, *arguments):
@@ -27,7 +20,7 @@ def bench_peer(folder):
     """Real runs on 2 ranks, traced by tractor and by EZTrace."""
     launcher = harness.mpiexec(2, spin=True)
     for pattern in ("irregular", "halo"):
-        program = [harness.app("workload"), pattern, int(2e6 * analysis.options.scale)]
+        program = [harness.app("workload"), pattern, int(2e6 * options.scale)]
         calls = 2 * int(harness.run([*launcher, harness.tool("tractor"), *program], cwd=folder).stdout.split()[1])
         cost = ctt(folder)
         judge(f"ctt, real {pattern}", calls, cost)
@@ -68,4 +61,4 @@ def bench_tiny(folder):
 
 
 if __name__ == "__main__":
-    analysis.main(globals())
+    main(globals())

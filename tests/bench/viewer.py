@@ -12,10 +12,9 @@ from pathlib import Path
 import h5py
 import numpy
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
-import harness  # noqa: E402
-import viewer_support as viewer  # noqa: E402
-from synthetic import Run  # noqa: E402
+from measuring import harness, show  # first, since it finds the next two
+import viewer_support as viewer
+from synthetic import Run
 
 MIB = 2**20
 PAJE_EVENTS = {
@@ -28,10 +27,6 @@ PAJE_EVENTS = {
     "StartLink": "Time Type Container StartContainer Value Key",
     "EndLink": "Time Type Container EndContainer Value Key",
 }
-
-
-def show(what, figure, target="", met=True):
-    print(f"  {what:<44} {figure:>34}   {target}{'' if met else '   MISSED'}", flush=True)
 
 
 def matched_file(folder, ranks, events):
