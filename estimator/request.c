@@ -70,8 +70,9 @@ static bool check(const struct request *request, GError **error)
 bool request_only_calibrates(const struct request *request)
 {
     return !request->transport && !request->ideal && !request->regions && !request->parallel_progress &&
-           request->eager_limits[LINK_INSIDE] < 0 && request->target_frequency == 0 && request->cpi_scale == 1 &&
-           request->added_latency == 0 && !request->ranks_per_node && !request->sweep;
+           request->eager_limits[LINK_INSIDE] < 0 && request->target_frequency == 0 &&
+           request->cpi_scale == 1 && request->added_latency == 0 && !request->ranks_per_node &&
+           !request->sweep;
 }
 
 bool request_parse(struct request *request, int argc, char **argv, GError **error)

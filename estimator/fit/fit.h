@@ -7,7 +7,7 @@
 struct calibration {
     int64_t first_time, time; /* of the replay, before and after the stalls and the factor were adjusted */
     double factor;
-    bool was_last; /* the model's last replay was of the fitted profile */
+    bool was_last;  /* the model's last replay was of the fitted profile */
     int64_t stalls; /* the time of rare, very long calls, which is part of the connection time */
 };
 

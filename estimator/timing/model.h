@@ -52,8 +52,8 @@ struct rank_model {
     struct plan *plans; /* for each part */
     struct column changes;
     struct span *times, *spans; /* of the last replay: for each event if they are noted, and for each span */
-    uint32_t first_operation; /* the first event that involves another rank, or TRACE_NONE */
-    bool has_threads;         /* other than the first, that call MPI */
+    uint32_t first_operation;   /* the first event that involves another rank, or TRACE_NONE */
+    bool has_threads;           /* other than the first, that call MPI */
 };
 
 struct model {

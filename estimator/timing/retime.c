@@ -45,7 +45,8 @@ static struct replay *replay_new(struct model *model, const struct network *netw
     costs_init(&replay->passage.costs, network);
     replay->walks = g_new0(struct walk, (size_t)trace->rank_count + 1);
     EACH_RANK(rank, trace)
-        walk_of(replay, rank)->lane = (struct lane){.passage = &replay->passage, .rank = rank, .model = model_rank(model, rank)};
+        walk_of(replay, rank)->lane =
+            (struct lane){.passage = &replay->passage, .rank = rank, .model = model_rank(model, rank)};
     return replay;
 }
 

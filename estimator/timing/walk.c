@@ -17,7 +17,8 @@ void walk_rewind(struct walk *walk)
     lane->marks.size = lane->deferred.size = walk->open.size = 0;
     lane->advance = lane->elapsed = lane->clock = lane->epoch = lane->epoch_operations = 0;
     lane->unanswered = -1;
-    *walk = (struct walk){*lane, walk->times, walk->open, COLUMN_ROWS(&lane->model->changes, struct change), .scale = 1};
+    *walk = (struct walk){*lane, walk->times, walk->open, COLUMN_ROWS(&lane->model->changes, struct change),
+                          .scale = 1};
 }
 
 void walk_free(struct walk *walk)

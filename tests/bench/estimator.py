@@ -7,14 +7,12 @@ import math
 import re
 import shutil
 import statistics
-import sys
-import time
 from pathlib import Path
 
 import h5py
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
-import harness  # noqa: E402
+import measuring
+from measuring import harness, options
 
 SPINNING = {"OMPI_MCA_mpi_yield_when_idle": "0", "OMPI_MCA_hwloc_base_binding_policy": "core", "HYDRA_BINDING": "core",
             "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -68,7 +66,8 @@ def lu(order, block, rows, repeats, passes=1):
 
 
 def cholesky(order, block, rows, repeats):
-    return scalapack("LLT", ["'U'", repeats, f"{order} " * repeats, 1, block, 1, 1, 1, 1, 1, rows, 2 // rows, 16.0, "F"])
+    sizes = f"{order} " * repeats
+    return scalapack("LLT", ["'U'", repeats, sizes, 1, block, 1, 1, 1, 1, 1, rows, 2 // rows, 16.0, "F"])
 
 
 def qr(order, block, rows, repeats):
@@ -107,7 +106,7 @@ def launch(flavour, transport, words, folder, name):
 
 def record(flavour, folder, cases):
     """The transports take turns, so that a drift of the machine reaches both."""
-    for repeat, transport in itertools.product(range(options.repeats), TRANSPORTS):
+    for repeat, transport in itertools.product(range(options.rounds), TRANSPORTS):
         name = f"{transport}.{repeat}"
         launch(flavour, transport, [harness.tool("pet"), "--measure", f"{name}.ini"], folder, name)
         for case in cases:
@@ -148,11 +147,12 @@ def judge_calibration(folder, masks):
     errors = [100 * (estimate(folder, mask)[0] / real_time(folder, mask) - 1) for mask in masks]
     first = [float(re.search(r"\(([-+.\d]+)% before", estimate(folder, mask)[1])[1]) for mask in masks]
     worst = max(errors, key=abs)
-    return f"{worst:+6.2f}% {statistics.median(first):+6.1f}% {max(first, key=abs):+6.1f}%{'  MISSED' * (abs(worst) > 3)}"
+    verdict = "  MISSED" * (abs(worst) > 3)
+    return f"{worst:+6.2f}% {statistics.median(first):+6.1f}% {max(first, key=abs):+6.1f}%{verdict}"
 
 
 def judge_prediction(folder, sources, profiles, targets):
-    if min(map(len, (sources, profiles, targets))) < min(LEAST_RUNS, options.repeats):
+    if min(map(len, (sources, profiles, targets))) < min(LEAST_RUNS, options.rounds):
         return "too few runs"
     pairs = itertools.islice(zip(itertools.cycle(sources), itertools.cycle(profiles)), max(len(sources), len(profiles)))
     predicted = statistics.median(estimate(folder, mask, "-t", f"{profile}.ini")[0] for mask, profile in pairs)
@@ -166,7 +166,7 @@ def judge_prediction(folder, sources, profiles, targets):
 
 
 def runs_of(stem, among):
-    return [name for name in (f"{stem}.{repeat}" for repeat in range(options.repeats)) if name in among]
+    return [name for name in (f"{stem}.{repeat}" for repeat in range(options.rounds)) if name in among]
 
 
 def judge(flavour, folder, cases):
@@ -184,8 +184,8 @@ def judge(flavour, folder, cases):
 def bench_accuracy(scratch):
     """Calibration within 3%; prediction within 10% where the real times differ by 1.5x or more."""
     for flavour in options.flavours:
-        folder = scratch / flavour
-        folder.mkdir(exist_ok=True)
+        folder = (options.keep or scratch).resolve() / flavour
+        folder.mkdir(parents=True, exist_ok=True)
         cases = [case for case in options.cases if CASES[case](flavour, folder)]
         for case in sorted(set(options.cases) - set(cases)):
             print(f"{case} is not installed for {flavour}")
@@ -194,23 +194,11 @@ def bench_accuracy(scratch):
             judge(flavour, folder, cases)
 
 
-def seconds(command, folder, repeats=None):
-    """The median, after a run that warms the page cache."""
-    times = []
-    for _ in range(1 + (repeats or options.repeats)):
-        shutil.rmtree(folder / "estimate", ignore_errors=True)
-        start = time.perf_counter()
-        harness.run(command, cwd=folder)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
-
-
-def synthesise(folder, shape, ranks, calls):
-    shutil.rmtree(folder)
-    harness.run([harness.tool("synth"), shape, "-n", ranks, "-c", int(calls), "-o", folder, "--per-node", 16])
+def matched_trace(folder, shape, ranks, calls):
+    """Returns its calls. It has 16 ranks a node."""
+    calls = measuring.synthesise(folder, shape, ranks, calls)
     harness.run([harness.tool("mat"), "-m"], cwd=folder)
-    with h5py.File(folder / "out/tractor_t.trace.h5") as file:
-        return len(file["events/start"])
+    return calls
 
 
 def write_simgrid_trace(folder):
@@ -236,14 +224,15 @@ def write_simgrid_trace(folder):
 
 def bench_peer(folder):
     """At least 20 times SimGrid's replay of the same halo exchange, with pet's start-up and output."""
-    calls = synthesise(folder, "halo", 16, 1e6)
+    calls = matched_trace(folder, "halo", 16, 1e6)
     write_simgrid_trace(folder)
-    own = seconds([harness.tool("pet"), "-t", "ib-ndr", "--target-ppn", 1], folder)
-    peer = seconds(["smpirun", "-np", 16, "-platform", "platform.xml", "-hostfile", "hosts.txt", "-replay",
-                    "traces.txt"],
-                   folder, repeats=1)
-    print(f"pet {calls / own / 1e6:.2f} M calls/s, SimGrid {calls / peer / 1e6:.3f} M calls/s: {peer / own:.1f}x"
-          f"{'  MISSED' * (peer / own < 20)}")
+    own, peer = measuring.compare(
+        folder, [harness.tool("pet"), "-t", "ib-ndr", "--target-ppn", 1],
+        ["smpirun", "-np", 16, "-platform", "platform.xml", "-hostfile", "hosts.txt", "-replay", "traces.txt"],
+        output="estimate")
+    for name, cost in [("pet", own), ("SimGrid", peer)]:
+        measuring.show(name, f"{calls / cost.seconds / 1e6:.2f} M calls/s")
+    measuring.at_least("pet over SimGrid", peer.seconds / own.seconds, 20, "x")
 
 
 def bench_speed(folder):
@@ -256,28 +245,22 @@ def bench_speed(folder):
             ("alltoall", 64, 3e6, [(1, ndr), (1, [])])]:
         if options.shape not in (None, f"{shape}-{ranks}"):
             continue
-        calls = synthesise(folder, shape, ranks, calls)
+        calls = matched_trace(folder, shape, ranks, calls)
         for cores, arguments in variants:
             launcher = harness.mpiexec(cores, harness.PMAT_FLAVOUR, spin=True) if cores > 1 else []
-            rate = calls / seconds([*launcher, harness.tool("pet"), *arguments], folder) / 1e6 / cores
-            print(f"{shape:<9} {ranks:5} ranks {calls / 1e6:4.1f} M calls  {' '.join(arguments):<18} on {cores}: "
-                  f"{rate:5.2f} M calls/s a core{'  MISSED' * (rate < 3)}", flush=True)
+            cost = measuring.measure(folder, *launcher, harness.tool("pet"), *arguments, output="estimate")
+            measuring.at_least(f"{shape}, {ranks} ranks, {calls / 1e6:.1f} M, on {cores}: pet {' '.join(arguments)}",
+                               calls / cost.seconds / 1e6 / cores, 3, " M calls/s a core")
 
 
 if __name__ == "__main__":
-    parts = {name[6:]: function for name, function in globals().items() if name.startswith("bench_")}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help="any of: " + " ".join(parts))
-    parser.add_argument("--repeats", type=int, default=5)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--rounds", type=int, default=9, help="of real runs")
     parser.add_argument("--flavours", nargs="+", default=harness.FLAVOURS, choices=harness.FLAVOURS)
     parser.add_argument("--cases", nargs="+", default=list(CASES), choices=CASES)
-    parser.add_argument("--shape", metavar="NAME-RANKS", help="time only this trace, such as halo-16")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the real runs here, and reuse those it has")
-    parser.add_argument("--least-gap", type=int, default=0, metavar="NS", help="spare SimGrid shorter computation")
     parser.add_argument("--record-only", action="store_true",
                         help="only make the real runs, which need an idle machine")
-    options = parser.parse_args()
-    for name in options.parts or parts:
-        print(f"\n{name}: {parts[name].__doc__}")
-        with harness.temporary_folder() as temporary:
-            parts[name](options.keep.resolve() if options.keep and name == "accuracy" else temporary)
+    parser.add_argument("--least-gap", type=int, default=0, metavar="NS", help="spare SimGrid shorter computation")
+    parser.add_argument("--shape", metavar="NAME-RANKS", help="time only this trace, such as halo-16")
+    measuring.main(globals(), parser)
