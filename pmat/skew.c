@@ -158,7 +158,7 @@ static struct skew follow(const struct pair *pair, bool upwards, const struct sk
     double rate = upwards ? 1 / (1 + ahead->drift) : 1 + ahead->drift;
     return (struct skew){.offset = other + skew_at(known, other) - own,
                          .at = own,
-                         .drift = CLAMP(rate * (1 + known->drift) - 1, -0.5, 0.5),
+                         .drift = CLAMP(rate * (1 + known->drift) - 1, -MOST_DRIFT, MOST_DRIFT),
                          .uncertainty = known->uncertainty < 0 || ahead->uncertainty < 0
                                             ? -1
                                             : known->uncertainty + ahead->uncertainty};
