@@ -8,6 +8,7 @@
 #define TAPE_OPS (1 << 17) /* in the windows of all ranks together, so that they stay near the cache */
 #define TRIAL_ROUNDS 256   /* over which progress is judged */
 #define WORTHWHILE_OPS 200 /* a round and process: about what an exchange costs */
+#define MANY_WAKES 32      /* which are worth an exchange of their own */
 #define NO_WAITER (-1)
 #define PREFETCHED_BYTES 320
 #define FEW_JOBS 32 /* which insertion sorts more quickly */
@@ -270,7 +271,12 @@ static size_t open_letter(struct engine *engine, const struct letter *letter)
 static bool play_round(struct engine *engine)
 {
     /* Bounded, so that ranks which never wait do not pile up letters. */
-    for (int64_t limit = engine->played + TAPE_OPS; engine->first_ready && engine->played < limit;) {
+    int64_t limit = engine->played + TAPE_OPS;
+    /* A gate that woke many ranks elsewhere woke as many here. If those were played first, the processes
+     * would take turns. */
+    if (!engine->central && engine->letters >= MANY_WAKES)
+        limit = 0;
+    while (engine->first_ready && engine->played < limit) {
         struct player *player = engine->first_ready;
         const struct player *following = engine->first_ready = player->next_ready;
         if (following) { /* with many ranks, its tape has left the cache since its last turn */
