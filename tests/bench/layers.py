@@ -9,10 +9,8 @@ import re
 import shutil
 import statistics
 import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
-import harness  # noqa: E402
+from measuring import harness
 
 OMPSTAT = harness.BUILD / "lib/libompstat.so"
 BATCHES, ROUNDS, REPEATS = 9, 10000, 5
