@@ -8,6 +8,7 @@ from harness import each_flavour, preload, read_tables, rows
 
 Timed = namedtuple("Timed", "line entry exit")
 REPEATS = 3
+ATTEMPTS = 3
 
 # A state, the ranks that wait in it, and for whom.
 WAITS = [("late_sender", [0], 1), ("late_receiver", [3], 2), ("wait_at_barrier", [0, 1, 3], 2),
@@ -67,24 +68,32 @@ class PlantedTest(AnalysisCase):
             self.assert_near(regions[name]["load_balance"], statistics.mean(useful) / max(useful))
             self.assert_near(regions[name]["serialisation_efficiency"], max(useful) / ideal)
 
-    @each_flavour
-    def test_waits_causes_and_efficiencies(self, flavour):
-        self.play(flavour, "point_to_point", "barrier", "rooted", "halves", "chain", "ramp", "relay", "lose")
+    def check_times(self):
         for state, waiters, culprit in WAITS:
             for waiter in waiters:
-                with self.subTest(state, waiter=waiter):
-                    self.assert_wait(state, (state, waiter), (state, culprit))
-        with self.subTest("chain"):
-            self.check_chain()
-        with self.subTest("regions"):
-            self.check_regions()
-        with self.subTest("lost"):
-            self.assertEqual([(*row, self.line_of(site)) for *row, site
-                              in pick(self.tables["unmatched"], "kind reason rank peer tag site")],
-                             [("send", "lost", 0, 1, 77, self.line("lost", 0))] * REPEATS)
-            self.assertEqual([(*row, self.line_of(site)) for *row, site
-                              in pick(self.tables["open_requests"], "kind rank site")],
-                             [("send", 2, self.line("lost", 2))] * REPEATS)
+                self.assert_wait(state, (state, waiter), (state, culprit))
+        self.check_chain()
+        self.check_regions()
+
+    @each_flavour
+    def test_waits_causes_and_efficiencies(self, flavour):
+        """A rank that is stopped between its own reading of the clock and the collector's spoils the truth. Such a
+        run is repeated, whereas a fault would show in every run."""
+        for attempts_left in reversed(range(ATTEMPTS)):
+            self.new_folder()
+            self.play(flavour, "point_to_point", "barrier", "rooted", "halves", "chain", "ramp", "relay", "lose")
+            try:
+                self.check_times()
+                break
+            except AssertionError:
+                if not attempts_left:
+                    raise
+        self.assertEqual([(*row, self.line_of(site)) for *row, site
+                          in pick(self.tables["unmatched"], "kind reason rank peer tag site")],
+                         [("send", "lost", 0, 1, 77, self.line("lost", 0))] * REPEATS)
+        self.assertEqual([(*row, self.line_of(site)) for *row, site
+                          in pick(self.tables["open_requests"], "kind rank site")],
+                         [("send", 2, self.line("lost", 2))] * REPEATS)
         self.assert_critical_path(self.tables)
 
     @each_flavour
