@@ -226,13 +226,15 @@ def bench_peer(folder):
     """At least 20 times SimGrid's replay of the same halo exchange, with pet's start-up and output."""
     calls = matched_trace(folder, "halo", 16, 1e6)
     write_simgrid_trace(folder)
-    own, peer = measuring.compare(
-        folder, [harness.tool("pet"), "-t", "ib-ndr", "--target-ppn", 1],
-        ["smpirun", "-np", 16, "-platform", "platform.xml", "-hostfile", "hosts.txt", "-replay", "traces.txt"],
-        output="estimate")
-    for name, cost in [("pet", own), ("SimGrid", peer)]:
-        measuring.show(name, f"{calls / cost.seconds / 1e6:.2f} M calls/s")
-    measuring.at_least("pet over SimGrid", peer.seconds / own.seconds, 20, "x")
+    pet = [harness.tool("pet"), "-t", "ib-ndr", "--target-ppn", 1]
+    simgrid = ["smpirun", "-np", 16, "-platform", "platform.xml", "-hostfile", "hosts.txt", "-replay", "traces.txt"]
+    warm = measuring.measure(folder, *pet, output="estimate")
+    cold, peer = measuring.compare(folder, pet, simgrid, output="estimate")
+    measuring.show("SimGrid", f"{calls / peer.seconds / 1e6:.2f} M calls/s")
+    # A virtual machine may take back the memory that pet left, while SimGrid runs.
+    for when, cost in [("run after run", warm), ("in turns with SimGrid", cold)]:
+        measuring.at_least(f"pet {when}, at {calls / cost.seconds / 1e6:.2f} M calls/s", peer.seconds / cost.seconds,
+                           20, "x")
 
 
 def bench_speed(folder):
