@@ -24,7 +24,8 @@ ROUTER_PREFETCHER fetch_ahead(const struct trace *trace, const struct link *link
     const struct rank_trace *rank = trace_rank(trace, far->sender);
     __builtin_prefetch(&rank->sends[far->send], 1);
     __builtin_prefetch(&rank->arrivals[far->send], 1);
-    __builtin_prefetch(&rank->postings[far->send], 1);
+    if (rank->postings)
+        __builtin_prefetch(&rank->postings[far->send], 1);
     rank = trace_rank(trace, near->sender);
     const struct end *send = &rank->sends[near->send];
     __builtin_prefetch(&rank->events[send->event]);
@@ -44,7 +45,8 @@ static void serve(void *trace, struct column *links)
             if (link->arrival.done == TRACE_NONE)
                 link->posting.awaited = link->arrival.end = MAX(start, link->posting.posted);
             rank->arrivals[link->send] = link->arrival;
-            rank->postings[link->send] = link->posting;
+            if (rank->postings)
+                rank->postings[link->send] = link->posting;
             if (link->flags & END_ARRIVED)
                 send->bytes = link->bytes;
             link->flags = holds(rank, send, link->posting.posted) ? END_HOLDS : 0;
@@ -70,7 +72,8 @@ void links_exchange(struct trace *trace)
 {
     size_t sends = COLUMN_COUNT(&trace->lists[LIST_SENDS], struct end);
     struct arrival *arrivals = column_reset(&trace->arrivals, sends * sizeof *arrivals);
-    struct posting *postings = column_reset(&trace->postings, sends * sizeof *postings);
+    struct posting *postings =
+        trace->without_postings ? NULL : column_reset(&trace->postings, sends * sizeof *postings);
     int64_t *departures = column_reset(
         &trace->departures, COLUMN_COUNT(&trace->lists[LIST_RECEIVES], struct end) * sizeof *departures);
     EACH_RANK(rank, trace) {
@@ -78,7 +81,7 @@ void links_exchange(struct trace *trace)
         rank->postings = postings;
         rank->departures = departures;
         arrivals += rank->send_count;
-        postings += rank->send_count;
+        postings = postings ? postings + rank->send_count : NULL;
         departures += rank->receive_count;
     }
     struct router router = router_open(serve, take_reply, trace);

@@ -111,6 +111,14 @@ void trace_share_names(struct trace *trace)
     }
 }
 
+bool trace_is_finished(const struct trace *trace)
+{
+    bool finished = true;
+    EACH_RANK(rank, trace)
+        finished &= !rank->event_count || rank->row.complete;
+    return exchange_value(finished, REDUCE_LEAST);
+}
+
 uint32_t rank_events_before(const struct rank_trace *rank, int64_t time)
 {
     uint32_t low = 0, high = rank->event_count;

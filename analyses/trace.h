@@ -153,7 +153,7 @@ struct rank_trace {
     struct matched_rank row; /* a loader fills in node, threads and complete */
     RANK_LISTS(LIST_FIELDS)
     struct arrival *arrivals; /* for each send, after links_exchange */
-    struct posting *postings; /* likewise */
+    struct posting *postings; /* likewise, unless `without_postings` */
     int64_t *departures;      /* for each receive, likewise: the entry of its send */
     int64_t *waits;           /* for each event, after waits_find; else NULL */
     struct cause *causes;     /* likewise */
@@ -177,6 +177,7 @@ struct trace {
     int32_t *comm_sizes;
     int64_t instance_count;
     struct size_bins bins;
+    bool without_postings;          /* for a finished run that is only matched, which has no use for them */
     struct matched_summary summary; /* its text is only on process 0 */
 
     /* This process's share. */
@@ -201,6 +202,9 @@ void trace_index(struct trace *trace);
 
 /* Once process 0 has /functions, /sites, /communicators and /counters: tells all what they need of them. */
 void trace_share_names(struct trace *trace);
+
+/* Whether every rank with events runs to the end of Finalize. Every process calls it. */
+bool trace_is_finished(const struct trace *trace);
 
 /* Replaces each time of a rank. The function must not change their order. */
 __attribute__((always_inline)) static inline void

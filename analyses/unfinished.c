@@ -193,10 +193,7 @@ static void add_threads(struct scene *scene, const struct rank_trace *rank)
 
 void unfinished_explain(struct trace *trace)
 {
-    bool any = false;
-    EACH_RANK(rank, trace)
-        any |= rank->event_count && !rank->row.complete;
-    if (!exchange_value(any, REDUCE_MOST))
+    if (trace_is_finished(trace))
         return;
     struct scene scene = {.trace = trace};
     struct column needs = {0};

@@ -11,7 +11,7 @@
 #include "pmat/write.h"
 
 /* Bytes for each record of a trace, as measured on halo exchanges and ping-pong. */
-enum { MEMORY_MATCHED = 55, MEMORY_EXPLAINED = 70, OUTPUT_MATCHED = 50, OUTPUT_EXPLAINED = 60 };
+enum { MEMORY_MATCHED = 45, MEMORY_EXPLAINED = 60, OUTPUT_MATCHED = 50, OUTPUT_EXPLAINED = 60 };
 
 static bool plan(const struct run *run, bool matching_only, GError **error)
 {
@@ -35,6 +35,7 @@ static struct trace *load_and_match(const struct run *run, const struct pipeline
         naming_apply(trace, &dictionary, (const char *const *)options->symbol_folders, &hidden);
         match_messages(trace);
         naming_hide_channels(trace, &hidden);
+        trace->without_postings = options->matching_only && trace_is_finished(trace);
         align_and_link(trace, &clocks);
         transfers_match(trace);
     }

@@ -178,6 +178,8 @@ class UnfinishedTest(SceneCase):
     def deadlocked(self, run, **options):
         tables = self.analyse(run, finalize=False, **options)
         found = [row["rank"] for row in rows(tables["unfinished"]) if row["deadlocked"]]
+        bare = self.matched("-m", "-o", "bare", path="bare/tractor_t.trace.h5")
+        self.assertEqual(rows(bare["unfinished"]), rows(tables["unfinished"]))
         self.assertEqual("deadlock" in tables["findings"]["kind"], bool(found))
         return found
 
