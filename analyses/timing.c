@@ -19,21 +19,25 @@ static void cut_spans(struct trace *trace)
 static int64_t measure_rank(const struct trace *trace, struct rank_trace *rank)
 {
     struct wall_clock clock = wall_clock_of(rank);
-    int64_t busy_until = INT64_MIN, last = 0, times[LAYER_COUNT] = {0};
-    for (struct event *event = rank->events; event < rank->events + rank->event_count; event++) {
-        unsigned layer = trace->site_layers[event->site];
+    const uint8_t *layers = trace->site_layers;
+    int64_t busy_until = INT64_MIN, last = 0, lost = 0, tracer_time = 0;
+    for (struct event *event = rank->events, *end = event + rank->event_count; event < end; event++) {
+        unsigned layer = layers[event->site];
+        bool outermost =
+            !event->thread && (layer == LAYER_MPI || layer == LAYER_TRACER) && event->start >= busy_until;
         last = MAX(last, event->end);
-        event->flags &= ~(unsigned)EVENT_OUTERMOST;
-        if (event->thread || (layer != LAYER_MPI && layer != LAYER_TRACER) || event->start < busy_until)
-            continue;
-        event->flags |= EVENT_OUTERMOST;
-        busy_until = event->end;
-        times[layer] -= wall_clock_at(&clock, event->start);
-        times[layer] += wall_clock_at(&clock, event->end);
+        if (outermost) {
+            int64_t entry = wall_clock_at(&clock, event->start),
+                    time = wall_clock_at(&clock, event->end) - entry;
+            busy_until = event->end;
+            lost += time;
+            tracer_time += layer == LAYER_TRACER ? time : 0;
+        }
+        event->flags = (event->flags & ~(unsigned)EVENT_OUTERMOST) | (outermost ? EVENT_OUTERMOST : 0);
     }
     rank->row.wall_time = wall_clock_at(&clock, INT64_MAX);
-    rank->row.mpi_time = times[LAYER_MPI];
-    rank->row.tracer_time = times[LAYER_TRACER];
+    rank->row.mpi_time = lost - tracer_time;
+    rank->row.tracer_time = tracer_time;
     return last;
 }
 
