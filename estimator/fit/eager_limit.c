@@ -23,7 +23,7 @@ static void find_largest_free(const struct model *model, struct bounds *bounds)
         for (uint32_t i = 0; i < rank->send_count; i++) {
             const struct end *send = &rank->sends[i];
             int64_t *largest = &bounds->largest_free[model_link(model, rank->rank, send->peer)];
-            if (send->bytes > *largest && send_is_standard(send) &&
+            if ((int64_t)send->bytes > *largest && send_is_standard(send) &&
                 rank->events[send->done].end <= rank->postings[i].posted)
                 *largest = send->bytes;
         }

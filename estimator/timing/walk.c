@@ -79,7 +79,7 @@ static inline struct message describe(struct lane *lane, const struct end *end, 
 /* The quick test for most ends. An eager receive has no start, and an eager send no finish. */
 static inline bool may_rendezvous(const struct lane *lane, const struct end *end)
 {
-    return (end->bytes > lane->passage->costs.always_eager || end->flags & END_SYNCHRONOUS) &&
+    return ((int64_t)end->bytes > lane->passage->costs.always_eager || end->flags & END_SYNCHRONOUS) &&
            end_is_matched(end);
 }
 
