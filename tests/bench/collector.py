@@ -1,3 +1,4 @@
+#!/usr/bin/python3
 """The collector's cost beside EZTrace's, measured in the same run.
 
 Build with ci/test first, and install ci/packages/bench-collector.txt. Run it on an idle machine.
