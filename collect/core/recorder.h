@@ -140,7 +140,7 @@ ALWAYS_INLINE uint32_t recorder_intern(struct thread *thread, struct live_slot *
 {
     uint64_t hash = signature_hash(words);
     uint16_t *ways = thread->signatures[hash >> (64 - SIGNATURE_INDEX_BITS)];
-    uint32_t check = (uint32_t)(hash >> 37) & UINT16_MAX & -SIGNATURE_RING, number = 0;
+    uint32_t check = (uint32_t)(hash >> 37) & UINT16_MAX & -SIGNATURE_RING, number;
     if (likely(recorder_knows(live, ways[0], check, words, &number)) ||
         recorder_knows(live, ways[1], check, words, &number))
         return number;
