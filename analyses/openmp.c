@@ -16,7 +16,7 @@ static struct column find_constructs(const struct trace *trace)
 {
     struct column constructs = {0};
     COLUMN_EACH(struct matched_function, function, &trace->tables[MATCHED_FUNCTION]) {
-        bool is_openmp = strcmp(function->layer, trace_layer_names[LAYER_OPENMP]) == 0;
+        bool is_openmp = trace_layer_named(function->layer) == LAYER_OPENMP;
         uint8_t construct = is_openmp ? 0 : OPENMP_COUNT;
         while (construct < OPENMP_COUNT && strcmp(function->name, construct_name(construct)) != 0)
             construct++;

@@ -19,11 +19,9 @@ static bool report(const char *path, GError **error)
 
 static bool run(const struct tool_options *common, GError **error)
 {
-    const char *surplus = common->arguments[report_only && common->arguments[0]];
-    if (surplus)
-        return tool_fail(error,
-                         "unexpected argument '%s'; name the trace with -i MASK, and its folder with -w DIR",
-                         surplus);
+    bool names_file = report_only && common->arguments[0];
+    if (!tool_refuse_arguments(common->arguments + names_file, error))
+        return false;
     if (report_only) {
         g_autofree char *path = tool_find_matched(common, error);
         return exchange_agree(path != NULL, error) && report(path, error);

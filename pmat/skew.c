@@ -82,14 +82,9 @@ static void place(struct pair *pair, const struct bounds *bounds, struct range r
     pair->ahead.uncertainty = llround(ceil(fmax(fabs(range.most - offset), fabs(offset - range.least))));
 }
 
-static int compare_reals(const void *left, const void *right)
-{
-    return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 static double median(double *values, size_t count)
 {
-    qsort(values, count, sizeof *values, compare_reals);
+    qsort(values, count, sizeof *values, compare_double);
     return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : 0;
 }
 

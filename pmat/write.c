@@ -243,7 +243,7 @@ static bool write_file(struct trace *trace, const char *temporary, const char *p
     column_free(&trace->lists[LIST_RECEIVES]);
     column_free(&trace->departures);
     for (int table = 0; table < FIRST_VIEW_TABLE; table++) {
-        struct column *rows = &trace->tables[table];
+        const struct column *rows = &trace->tables[table];
         bool explains = table >= MATCHED_WAIT_STATE && table <= MATCHED_FINDING;
         if (table == MATCHED_CRITICAL_SEGMENT || table == MATCHED_EVENT || (explains && !explained))
             continue;

@@ -1,7 +1,6 @@
 #include "analyses/ctt/spool.h"
 
 #include <errno.h>
-#include <glib/gstdio.h>
 
 #include "analyses/support/tool.h"
 
@@ -22,12 +21,8 @@ static bool fail(GError **error)
 /* Unlike tmpfile, this follows TMPDIR. */
 static FILE *open_unnamed(void)
 {
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "ctt-XXXXXX", NULL);
-    int descriptor = g_mkstemp(path);
-    if (descriptor < 0)
-        return NULL;
-    g_unlink(path);
-    return fdopen(descriptor, "w+b");
+    int descriptor = tool_open_unnamed(g_get_tmp_dir());
+    return descriptor < 0 ? NULL : fdopen(descriptor, "w+b");
 }
 
 static bool move_to_file(struct spool *spool, GError **error)

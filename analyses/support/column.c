@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glib/gstdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "analyses/parallel/exchange.h"
+#include "analyses/support/tool.h"
 
 #define MAPPED_FROM ((size_t)2 << 20) /* a huge page */
 #define MAX_FILES 512                 /* well within the usual limit on descriptors */
@@ -35,11 +35,9 @@ static G_NORETURN void fail_to_spill(int cause)
 
 static int open_spill_file(void)
 {
-    g_autofree char *path = g_build_filename(spill_folder(), "peat-spill-XXXXXX", NULL);
-    int file = g_mkstemp(path);
+    int file = tool_open_unnamed(spill_folder());
     if (file < 0)
         fail_to_spill(errno);
-    g_unlink(path);
     memory.files++;
     return file;
 }

@@ -1,6 +1,7 @@
 #include "analyses/support/tool.h"
 
 #include <errno.h>
+#include <glib/gstdio.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
@@ -60,6 +61,15 @@ static const char *mask_of(char *name)
     return g_intern_string(name);
 }
 
+int tool_open_unnamed(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, "peat-spill-XXXXXX", NULL);
+    int file = g_mkstemp(path);
+    if (file >= 0)
+        g_unlink(path);
+    return file;
+}
+
 void tool_split_input(const char *given, const char *folder, struct tool_options *options)
 {
     options->input = g_intern_string(folder && *folder ? folder : ".");
@@ -104,6 +114,14 @@ static void answer(const struct tool *tool, GOptionContext *context, bool help)
         fputs(text, stdout);
 }
 
+bool tool_refuse_arguments(char *const *arguments, GError **error)
+{
+    return !*arguments ||
+           tool_fail(error,
+                     "unexpected argument '%s'; name the trace with -i MASK, and its folder with -w DIR",
+                     *arguments);
+}
+
 bool tool_parse(const struct tool *tool, int argc, char **argv, struct tool_options *options, GError **error)
 {
     g_autofree char *mask = NULL, *input = NULL, *output = NULL;
@@ -142,10 +160,7 @@ bool tool_parse(const struct tool *tool, int argc, char **argv, struct tool_opti
     options->answered = help || version;
     if (options->answered)
         answer(tool, context, help);
-    return options->answered || tool->parameters || !options->arguments[0] ||
-           tool_fail(error,
-                     "unexpected argument '%s'; name the trace with -i MASK, and its folder with -w DIR",
-                     options->arguments[0]);
+    return options->answered || tool->parameters || tool_refuse_arguments(options->arguments, error);
 }
 
 static char *find_in_folder(const char *folder, const char *mask, GError **error)

@@ -15,6 +15,11 @@ static inline int compare_int32(const void *left, const void *right)
     return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
 }
 
+static inline int compare_double(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)left, *(const double *)right);
+}
+
 #define TOOL_ERROR tool_error_quark()
 GQuark tool_error_quark(void);
 
@@ -33,6 +38,10 @@ void tool_note(const char *lines);
 /* Fails if anything printed to the file was lost, as on a full disk. */
 bool tool_flush(FILE *file, GError **error);
 
+/* A file in this folder that has no name, and so goes with the process. Returns its descriptor, or -1 and
+ * errno. */
+int tool_open_unnamed(const char *folder);
+
 struct tool {
     const char *name;
     const char *parameters;      /* for the usage line, or NULL if it takes none */
@@ -50,6 +59,9 @@ struct tool_options {
 };
 
 bool tool_parse(const struct tool *tool, int argc, char **argv, struct tool_options *options, GError **error);
+
+/* Fails if any is left, with the advice to use -i and -w. */
+bool tool_refuse_arguments(char *const *arguments, GError **error);
 
 /* Sets the mask and input folder from MASK, FOLDER/MASK, FOLDER/ or a rank's file, within `folder`. */
 void tool_split_input(const char *given, const char *folder, struct tool_options *options);

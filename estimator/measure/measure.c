@@ -36,11 +36,6 @@ struct campaign {
     int size_count;
 };
 
-static int compare_times(const void *first, const void *second)
-{
-    return COMPARE(*(const double *)first, *(const double *)second);
-}
-
 /* The first process decides for both. */
 static bool is_before(const struct pair *pair, double deadline)
 {
@@ -72,7 +67,7 @@ static void run_batch(struct pair *pair, struct series *series)
 /* The mean, so that regular costs count, of the batches that nothing disturbed. */
 static double result_of(struct pair *pair, struct series *series)
 {
-    qsort(series->times, (size_t)series->batches, sizeof *series->times, compare_times);
+    qsort(series->times, (size_t)series->batches, sizeof *series->times, compare_double);
     double sum = 0;
     int count = 0;
     while (count < series->batches && series->times[count] <= DISTURBED * series->times[series->batches / 4])

@@ -124,8 +124,8 @@ static void write_caption(struct pane *pane, const struct scope *scope)
     const struct sheet *sheet = pane->sheet;
     const struct interval *selection = &pane->window->timeline->selection;
     bool analysed = sheet->store->counts[MATCHED_WAIT_STATE] > 0 && sheet->store->summary->ideal_time > 0;
-    struct text rows = text_format("%s%s row%s", sheet->cut ? "the first " : "",
-                                   text_count(sheet->rows->len).text, sheet->rows->len == 1 ? "" : "s");
+    struct text rows =
+        text_format("%s%s", sheet->cut ? "the first " : "", text_counted(sheet->rows->len, "row").text);
     struct text caption =
         follows_interval(sheet->kind)
             ? text_format("%s %s, %s", selection->from < selection->to ? "Selected" : "Visible",

@@ -4,7 +4,7 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 #define EVENT OTF2_LocationRef location, OTF2_TimeStamp time, void *rank, OTF2_AttributeList *attributes
-#define MAX_BYTES ((UINT64_C(1) << 55) - 1)
+#define MAX_BYTES ((uint64_t)TRACE_MAX_BYTES)
 
 static struct imported_thread *advance(struct imported_rank *rank, OTF2_LocationRef location,
                                        OTF2_TimeStamp time)
